@@ -1,0 +1,1 @@
+"""Offline analyses of a deployment: recourse audit, incentives and fair thresholds."""

@@ -1,0 +1,36 @@
+"""Advice for people a model has refused, which learns from outcomes that arrive late."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from recourse_bandit.advice import Advice, Change
+    from recourse_bandit.deployment import Deployment
+    from recourse_bandit.errors import InvalidInputError
+    from recourse_bandit.onboarding import create_deployment
+    from recourse_bandit.recommender import Recommender
+
+__all__ = [
+    "Advice",
+    "Change",
+    "Deployment",
+    "InvalidInputError",
+    "Recommender",
+    "create_deployment",
+]
+
+_MODULES = {
+    "Advice": "advice",
+    "Change": "advice",
+    "Deployment": "deployment",
+    "InvalidInputError": "errors",
+    "Recommender": "recommender",
+    "create_deployment": "onboarding",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use: the command imports this package before it knows what it needs.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

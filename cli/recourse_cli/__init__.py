@@ -1,0 +1,1 @@
+"""The `recourse` command: it parses, calls and prints."""

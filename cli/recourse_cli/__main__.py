@@ -1,0 +1,3 @@
+from recourse_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The offline simulator: worlds, delays, runs, window tuning and reports."""
