@@ -1,0 +1,29 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff0b\uff0d\uff1d\uff20]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+
+
+def write_csv(
+    target: Path | str | TextIO, headers: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Write rows as they come. Text that would run as a formula gets a leading apostrophe."""
+    if isinstance(target, Path | str):
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        with Path(target).open("w", encoding="utf-8", newline="") as stream:
+            return write_csv(stream, headers, rows)
+    writer = csv.writer(target)
+    writer.writerow(map(_inert, headers))
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str):
+        return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return None if cell != cell else cell
