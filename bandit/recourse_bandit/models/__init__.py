@@ -1,0 +1,7 @@
+"""The owner's model: its files, the model as it is, and fast forms checked against it."""
+
+from recourse_bandit.models.build import build_model
+from recourse_bandit.models.files import load_estimator, save_estimator
+from recourse_bandit.models.model import UNSCORABLE_GAIN, Leaves, Model
+
+__all__ = ["UNSCORABLE_GAIN", "Leaves", "Model", "build_model", "load_estimator", "save_estimator"]

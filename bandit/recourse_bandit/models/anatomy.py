@@ -1,0 +1,78 @@
+"""Takes a fitted estimator apart: preprocessing, the final classifier and a tuned threshold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+_SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
+_THRESHOLDS = {"FixedThresholdClassifier", "TunedThresholdClassifierCV"}
+_LIBRARIES = {"sklearn", "xgboost", "lightgbm"}
+VOTING_TREES = {
+    "DecisionTreeClassifier",
+    "ExtraTreeClassifier",
+    "RandomForestClassifier",
+    "ExtraTreesClassifier",
+}
+
+
+def kind(thing: object) -> str:
+    """Name a library's own class. A user's subclass may do anything, so it has no kind."""
+    cls = type(thing)
+    return cls.__name__ if cls.__module__.partition(".")[0] in _LIBRARIES else ""
+
+
+@dataclass
+class Anatomy:
+    final: Any
+    steps: list[Any] = field(default_factory=list)
+    tuner: Any = None  # the wrapper that moves the threshold of `predict`
+
+
+def take_apart(estimator: Any) -> Anatomy:
+    parts = Anatomy(estimator)
+    while True:
+        outer = parts.final
+        if kind(outer) == "Pipeline":
+            *steps, parts.final = (step for _, step in outer.steps)
+            parts.steps += [step for step in steps if hasattr(step, "transform")]
+        elif kind(outer) in _SEARCHES and hasattr(outer, "best_estimator_"):
+            parts.final = outer.best_estimator_
+        elif kind(outer) in _THRESHOLDS:
+            parts.tuner = parts.tuner or outer
+            parts.final = getattr(outer, "estimator_", outer.estimator)
+        elif kind(outer) == "FrozenEstimator":
+            parts.final = outer.estimator
+        else:
+            return parts
+
+
+def transformers(step: Any) -> Iterator[Any]:
+    """Yield the single transformers inside a preprocessing step."""
+    if kind(step) == "Pipeline":
+        inner = [entry[1] for entry in step.steps]
+    elif kind(step) == "ColumnTransformer":
+        inner = [entry[1] for entry in step.transformers_]
+    elif kind(step) == "FeatureUnion":
+        inner = [entry[1] for entry in step.transformer_list]
+    else:
+        inner = []
+        if hasattr(step, "transform"):
+            yield step
+    for part in inner:
+        yield from transformers(part)
+
+
+def booster_categories(final: Any) -> dict[int, list[Any] | None]:
+    """Return a booster's pandas category columns by position, with their levels if it kept any."""
+    if kind(final).startswith("XGB"):
+        booster = final.get_booster()
+        columns = [j for j, code in enumerate(booster.feature_types or ()) if code == "c"]
+        if not columns or not booster.feature_names:
+            return {}
+        kept = hasattr(booster, "get_categories") and not booster.get_categories().empty()
+        levels = booster.get_categories(export_to_arrow=True).to_arrow() if kept else None
+        return {j: levels[j][1].to_pylist() if levels else None for j in columns}
+    if kind(final).startswith("LGBM") and final.booster_.pandas_categorical:
+        columns = sorted(final.booster_.params.get("categorical_column", ()))
+        return dict(zip(columns, final.booster_.pandas_categorical, strict=False))
+    return {}
