@@ -1,0 +1,109 @@
+"""Excel workbooks. A sheet is held in memory whole, so its size is checked first."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from recourse_bandit.errors import InvalidInputError, quote
+from recourse_bandit.tables.layout import (
+    TOP_ROWS,
+    Block,
+    Record,
+    count_expected,
+    count_filled,
+    find_header,
+    rows_per_block,
+    split_top,
+)
+
+MOST_UNPACKED_BYTES = 1_000_000_000
+MOST_CELLS = 25_000_000
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
+_TOO_LARGE = "Save the table as CSV or Parquet, which have no such limit."
+
+
+def workbook_blocks(stream: IO[bytes], expected: Sequence[str], most_rows: int) -> Iterator[Block]:
+    try:
+        _check_size(stream)
+        stream.seek(0)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(stream), expected)
+    except (BadZipFile, ZlibError, CalamineError) as error:
+        raise InvalidInputError(
+            f"The file is not a readable xlsx workbook ({error}). Save it again, or as CSV."
+        ) from None
+    records = _records(sheet) if sheet else iter(())
+    layout, first_rows = split_top(list(islice(records, TOP_ROWS)), expected)
+    records = chain(first_rows, records)
+    size = rows_per_block(layout.width, most_rows)
+    yield layout.block(islice(records, size))
+    while rows := list(islice(records, size)):
+        yield layout.block(rows)
+
+
+def _check_size(stream: IO[bytes]) -> None:
+    with ZipFile(stream) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise BadZipFile("it is another kind of archive")
+        if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise InvalidInputError(f"The workbook unpacks to more than 1 GB. {_TOO_LARGE}")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as part:
+                    rows, columns = _extent(part)
+                if rows * columns > MOST_CELLS:
+                    raise InvalidInputError(
+                        f"A sheet spans {rows:,} rows and {columns:,} columns; the limit is "
+                        f"{MOST_CELLS:,} cells. {_TOO_LARGE}"
+                    )
+
+
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """Return the last row and column in use. One far cell would make the parser fill the gap."""
+    rows, columns, overlap = 0, 0, b""
+    while piece := sheet.read(1 << 20):
+        cells = _FILLED_CELL.findall(overlap + piece)
+        overlap = piece[-200:]
+        rows = max([rows, *map(int, {row for _, row in cells})])
+        for letters in {column for column, _ in cells}:
+            place = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+            columns = max(columns, place)
+    return rows, columns
+
+
+def _choose_sheet(book: CalamineWorkbook, expected: Sequence[str]) -> CalamineSheet | None:
+    """Return the sheet with the most expected names, then the most columns."""
+    best, best_merit, best_header, twin = None, (0, 0), [""], None
+    for name in book.sheet_names:
+        sheet = book.get_sheet_by_name(name)
+        if top := list(islice(_records(sheet), TOP_ROWS)):
+            header = list(top[find_header(top, expected)].cells)
+            merit = count_expected(header, expected), count_filled(header)
+            if merit > best_merit:
+                best, best_merit, best_header, twin = sheet, merit, header, None
+            elif header == best_header:
+                twin = name
+    if best and twin:
+        raise InvalidInputError(
+            f"The sheets {quote(best.name)} and {quote(twin)} have the same columns. "
+            "Join them, or save the one to read in a file of its own."
+        )
+    return best
+
+
+def _records(sheet: CalamineSheet) -> Iterator[Record]:
+    for line, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        cells = [cell if type(cell) is str else _spell(cell) for cell in row]
+        if "".join(cells).strip():
+            yield Record(line, cells)
+
+
+def _spell(value: Any) -> str:
+    if type(value) is not float:
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text  # 1.234 could be taken for thousands
