@@ -111,7 +111,9 @@ def revise(
         picked = None
     if report is None and picked is None:
         return None
-    if known and not correct:
+    # A check comes after the claim that it exposes, so it needs no correction to overrule it.
+    exposed = report is not None and report["result"] == "failed_check" and picked is None
+    if known and not (correct or exposed):
         raise ConflictError(
             f"This advice already has the outcome {known['result']}. "
             "To change that on purpose, send a correction.",
@@ -125,3 +127,16 @@ def revise(
     if picked:
         event["old_lesson"] = trial["lesson"]
     return event
+
+
+def picked_lesson(lessons: list[Lesson], alternative: int | None) -> Lesson | None:
+    """Return the option that a person took: 0 is the advice, 1 its first alternative."""
+    if alternative is None:
+        return None
+    if alternative not in range(len(lessons)):
+        raise InvalidInputError(
+            f"alternative is {quote(alternative)}, but this advice has options "
+            f"0 to {len(lessons) - 1}.",
+            "alternative",
+        )
+    return lessons[alternative]

@@ -53,6 +53,10 @@ class Schema:
         self._ignored = set(ignored)
         self._categorical = [j for j, feature in enumerate(self.features) if feature.is_category]
         self._takes_amounts = [not feature.is_category for feature in self.features]
+        widest = max(len(settings.special) for settings in features.values())
+        self.special_codes = np.full((len(features), widest), np.nan)  # padded, for compiled code
+        for j, settings in enumerate(features.values()):
+            self.special_codes[j, : len(settings.special)] = settings.special
 
     def __len__(self) -> int:
         return len(self.features)

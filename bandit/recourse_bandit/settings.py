@@ -53,14 +53,15 @@ class FeatureSettings(Section):
     categories: list[Category] = []
     ordered: bool = False
     moves: dict[str, list[Category]] | None = None  # the only moves allowed, by starting category
+    avoid: list[Category] = []  # categories that advice never leads to, such as "unknown"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min ({self.min:g}) is above max ({self.max:g}).")
         if self.kind == "number":
-            if self.categories or self.ordered or self.moves:
-                raise ValueError('categories, ordered and moves need kind = "category".')
+            if self.categories or self.ordered or self.moves or self.avoid:
+                raise ValueError('categories, ordered, moves and avoid need kind = "category".')
             return self
         if not self.categories or len(set(self.categories)) < len(self.categories):
             raise ValueError("categories must list each category once.")
@@ -69,8 +70,8 @@ class FeatureSettings(Section):
                 "up, down and max_step need an order. List the categories from low to high "
                 "and set ordered = true."
             )
-        if self.min is not None or self.max is not None or self.step or self.precision:
-            raise ValueError('min, max, step and precision need kind = "number".')
+        if (self.min, self.max) != (None, None) or self.step or self.precision or self.special:
+            raise ValueError('min, max, step, special and precision need kind = "number".')
         return self
 
 

@@ -1,0 +1,129 @@
+"""One person's approved actions, cheapest first, checked for robustness only when asked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recourse_bandit.arrays import Bools, Floats, Ints, compiled
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.models import Model
+from recourse_bandit.policies.base import Candidates
+from recourse_bandit.robustness import Rate, invalidation_rate
+
+
+class Limits(NamedTuple):
+    """What one request allows, beyond the deployment's rules."""
+
+    fixed: tuple[int, ...]  # columns
+    max_changes: int
+    max_invalidation: float
+    model: Model  # as it judges this person: with their cut-off and their unseen categories
+
+
+class Proposal:
+    def __init__(
+        self,
+        deployment: Deployment,
+        before: Floats,
+        limits: Limits,
+        targets: Floats,
+        prototypes: Ints,
+        margins: Floats,
+    ) -> None:
+        self.deployment, self.before, self.limits = deployment, before, limits
+        self.targets, self.prototypes, self.margins = targets, prototypes, margins
+        self.costs = deployment.costs.of(before, targets)
+        self._rates: list[Rate | None] = [None] * len(targets)
+        self.keep(self.costs.argsort(kind="stable"))
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+    def keep(self, rows: Ints) -> None:
+        self.targets, self.prototypes = self.targets[rows], self.prototypes[rows]
+        self.margins, self.costs = self.margins[rows], self.costs[rows]
+        self._rates = [self._rates[row] for row in rows.tolist()]
+
+    def rate(self, row: int) -> Rate:
+        """Return how often this action, carried out only roughly, would still be refused."""
+        rate = self._rates[row]
+        if rate is None:
+            target = self.targets[row]
+            noise = self.deployment.precision * self.changed(row)
+            rate = invalidation_rate(self.limits.model, target, noise, self.limits.max_invalidation)
+            self._rates[row] = rate
+        return rate
+
+    def changed(self, row: int) -> Bools:
+        return np.abs(self.targets[row] - self.before) > 0
+
+    def is_valid(self, row: int) -> bool:
+        return self.rate(row).bound <= self.limits.max_invalidation
+
+    def start_at_plain_choice(self) -> bool:
+        """Drop what is cheaper than the cheapest valid action. Tell whether there is one."""
+        for row in range(len(self)):
+            if self.is_valid(row):
+                if row:
+                    self.keep(np.arange(row, len(self)))
+                return True
+        return False
+
+    def settle_for(self, row: int) -> None:
+        """Keep one action that missed the invalidation target, and loosen the target to fit it."""
+        self.keep(np.array([row]))
+        self.limits = self.limits._replace(max_invalidation=1.0)
+        self._rates = [None]  # the search's figure is the luckiest of many, so measure afresh
+
+    def candidates(self, at: float) -> Candidates:
+        """Describe the actions as a policy sees them."""
+        deployment, population = self.deployment, self.deployment.population
+        context, baseline, change, figures = _describe(
+            population.space.encode(self.before[None])[0],
+            population.space.encode(self.targets),
+            population.loadings,
+            population.offsets,
+            self.costs,
+            deployment.costs.reluctance,
+            self.limits.model.scores(self.margins),
+        )
+        cost, follow, score, prior = figures
+        return Candidates(
+            at, context, baseline, self.prototypes, change, cost, follow, score, prior
+        )
+
+
+@compiled
+def _describe(
+    start: Floats,
+    ends: Floats,
+    loadings: Floats,
+    offsets: Floats,
+    costs: Floats,
+    reluctance: float,
+    scores: Floats,
+) -> tuple[Floats, float, Floats, Floats]:
+    """Round everything: it goes into the log, which must stay small and describe no one exactly."""
+    place = offsets.copy()
+    for axis in range(len(start)):
+        for component in range(len(place)):
+            place[component] += start[axis] * loadings[axis, component]
+    change, figures = np.zeros(ends.shape), np.empty((4, len(ends)))
+    for row in range(len(ends)):
+        log_odds = place[0]
+        for axis in range(len(start)):
+            shift = ends[row, axis] - start[axis]
+            if shift != 0:
+                change[row, axis] = np.sign(shift) * max(np.rint(abs(shift) * 20), 1) / 20
+                log_odds += shift * loadings[axis, 0]
+        figures[0, row] = max(np.rint(costs[row] * 1000), 1) / 1000
+        figures[1, row] = _rounded_chance(np.exp(-reluctance * costs[row]))
+        figures[2, row] = _rounded_chance(scores[row])
+        figures[3, row] = _rounded_chance(1 / (1 + np.exp(-log_odds)))
+    context = np.rint(np.clip(place[1:], -3, 3) * 2) / 2 + 0.0
+    return context, _rounded_chance(1 / (1 + np.exp(-place[0]))), change, figures
+
+
+@compiled
+def _rounded_chance(chance: float) -> float:
+    return min(max(np.rint(chance * 1000), 1), 999) / 1000

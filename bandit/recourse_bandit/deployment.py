@@ -1,0 +1,70 @@
+"""A deployment: the owner's settings, model and population, bound together."""
+
+from functools import cached_property
+from hashlib import file_digest, sha256
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from recourse_bandit.costs import Costs
+from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.models import build_model, load_estimator
+from recourse_bandit.population import Population
+from recourse_bandit.rules import Rules
+from recourse_bandit.schema import Schema
+from recourse_bandit.settings import Settings, load_settings
+
+_PROBE_ROWS = 512
+
+
+def schema_of(settings: Settings) -> Schema:
+    return Schema(settings.features, [*settings.data.ignored, settings.data.label])
+
+
+class Deployment:
+    """Never changed once built. `source` is the owner's estimator or scoring function."""
+
+    def __init__(
+        self, settings: Settings, population: Population, source: Any, directory: Path | None = None
+    ) -> None:
+        self.settings, self.source, self.directory = settings, source, directory
+        self.schema = schema_of(settings)
+        self.population = population.bound_to(self.schema)
+        self.space = self.population.space
+        self.rules = Rules(self.schema, self.population.marginals, settings.advice)
+        self.costs = Costs(self.schema, self.population, settings.advice)
+        self.precision = np.array([each.precision for each in settings.features.values()], float)
+        probe = self.population.sample(_PROBE_ROWS, np.random.default_rng(0))
+        self.model = build_model(
+            source, self.schema, settings.data.favourable, settings.model.cutoff, probe
+        )
+        self._model_digest = ""
+
+    @classmethod
+    def load(cls, directory: str | PathLike[str], model: Any = None) -> Self:
+        """Open a deployment folder. `model` stands in for the one that the folder holds."""
+        directory = Path(directory)
+        settings = load_settings(directory)
+        population = Population.load(directory, schema_of(settings))
+        if model is not None:
+            return cls(settings, population, model, directory)
+        if not settings.model.file or not (path := directory / settings.model.file).is_file():
+            raise InvalidInputError(
+                f"{directory} holds no model file. Name one under [model], "
+                "or from Python pass your scoring function as `model`."
+            )
+        deployment = cls(settings, population, load_estimator(path), directory)
+        with path.open("rb") as file:
+            deployment._model_digest = file_digest(file, "sha256").hexdigest()
+        return deployment
+
+    @cached_property
+    def version(self) -> str:
+        """Name the model, rules and prototypes that advice comes from."""
+        rules = self.settings.model_dump_json(
+            include={"model": True, "advice": True, "features": True, "data": {"favourable"}},
+            exclude_defaults=True,
+        )
+        return sha256(f"{self._model_digest}{self.population.id}{rules}".encode()).hexdigest()[:12]

@@ -1,0 +1,77 @@
+"""Plain sentences for an answer."""
+
+import numpy as np
+
+from recourse_bandit.advice import Change
+from recourse_bandit.arrays import Floats
+from recourse_bandit.candidates import Limits
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.features import Feature, Value
+from recourse_bandit.schema import Schema
+
+ALREADY_FAVOURABLE = "The model already gives a favourable decision."
+KEEP_THE_REST = "Everything else must stay as it is."
+
+
+def show(feature: Feature, value: Value) -> str:
+    """Write a value as a letter would."""
+    if value is None:
+        return "not given"
+    if feature.is_category:
+        return f'"{value}"' if isinstance(value, str) else str(value)
+    unit = feature.settings.unit
+    return f"{value:,.12g}{'' if not unit else unit if unit == '%' else f' {unit}'}"
+
+
+def describe_changes(schema: Schema, before: Floats, after: Floats) -> list[Change]:
+    changes = []
+    for j in (np.abs(after - before) > 0).nonzero()[0].tolist():
+        feature, start, end = schema.features[j], before.item(j), after.item(j)
+        verb = "Raise" if end > start else "Lower"
+        if feature.is_category or feature.is_flag:
+            verb = "Change"
+        old, new = feature.decode(start), feature.decode(end)
+        sentence = f"{verb} {feature.label} from {show(feature, old)} to {show(feature, new)}."
+        changes.append(Change(feature.name, old, new, sentence))
+    return changes
+
+
+def summarise(changes: list[Change]) -> str:
+    return " ".join([*(change.sentence for change in changes), KEEP_THE_REST])
+
+
+def why_fragile(target: float, best: float) -> str:
+    return (
+        f"No advice was found that stays approved in {100 * (1 - target):g}% of rough attempts. "
+        f"The best found is still refused in {best:.1%} of them."
+    )
+
+
+def why_no_action(deployment: Deployment, before: Floats, limits: Limits, proved: bool) -> str:
+    features = deployment.schema.features
+    mutable = deployment.rules.mutable.tolist()
+    held = [j for j in range(len(features)) if not mutable[j] or j in limits.fixed]
+    unknown = [
+        j
+        for j, feature in enumerate(features)
+        if j not in held and not feature.is_amount(before[j : j + 1])[0]
+    ]
+
+    def listed(columns: list[int]) -> str:
+        more = f" and {len(columns) - 8} more" if len(columns) > 8 else ""
+        return ", ".join(features[j].label for j in columns[:8]) + more
+
+    if len(held) + len(unknown) == len(features):
+        sentences = ["No feature is open to change."]
+    else:
+        count = f"at most {limits.max_changes} feature{'s' * (limits.max_changes > 1)}"
+        sentences = [
+            f"It is proved that no permitted change of {count} leads to approval."
+            if proved
+            else f"No permitted change of {count} was found that leads to approval."
+        ]
+    if held:
+        sentences.append(f"Frozen or fixed: {listed(held)}.")
+    if unknown:
+        sentences.append(f"Without a known value to start from: {listed(unknown)}.")
+    return " ".join(sentences)

@@ -1,0 +1,194 @@
+"""The way of one request: read, judge, propose, choose. Then, weeks later, learn."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from os import PathLike, urandom
+from typing import Any, Self
+
+import numpy as np
+
+from recourse_bandit import explain
+from recourse_bandit.advice import Advice, Option
+from recourse_bandit.arrays import Floats
+from recourse_bandit.candidates import Failure, Fallback, Proposal, Proposer
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.durations import SECONDS_PER_DAY
+from recourse_bandit.errors import InvalidInputError, quote
+from recourse_bandit.events import timestamp
+from recourse_bandit.journal import Journal
+from recourse_bandit.learner import Learner
+from recourse_bandit.lessons import to_lesson
+from recourse_bandit.policies.base import Candidates, best_valid
+from recourse_bandit.schema import Person
+
+MOST_ALTERNATIVES = 5
+
+
+class Recommender:
+    """Advises people and learns from their outcomes, in memory. Not for several threads at once."""
+
+    def __init__(
+        self,
+        deployment: Deployment,
+        seed: int | None = None,
+        learner: Learner | None = None,
+        fallback: Fallback | None = None,
+    ) -> None:
+        self.deployment = deployment
+        self.proposer = Proposer(deployment, fallback)
+        self.learner = learner or Learner(deployment)
+        self.rng = np.random.default_rng(seed)
+        self.journal = Journal()
+
+    @classmethod
+    def load(
+        cls,
+        directory: str | PathLike[str],
+        *,
+        state: str | PathLike[str] | None = None,
+        model: Any = None,
+        seed: int | None = None,
+    ) -> Self:
+        """Open a deployment without touching its store. `state` is a file that `save` wrote."""
+        recommender = cls(Deployment.load(directory, model), seed)
+        if state is not None:
+            recommender.journal = Journal.load(state, recommender.rng)
+            for event in recommender.journal.events:
+                recommender.learner.apply(event)
+        return recommender
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write all that `recommend` and `report` were told, so that learning can go on later."""
+        self.journal.save(path, self.rng)
+
+    def recommend(
+        self, features: Mapping[str, Any] | Person, at: datetime | None = None, **limits: Any
+    ) -> Advice:
+        """Give advice, as `advise` does, and note that its outcome is pending."""
+        advice = self.advise(features, at, **limits)
+        if event := self.journal.open(advice):
+            self.learner.apply(event)
+        return advice
+
+    def report(
+        self,
+        id: str,
+        result: str,
+        at: datetime | None = None,
+        *,
+        observed_at: datetime | None = None,
+        alternative: int | None = None,
+        correct: bool = False,
+    ) -> None:
+        """Learn from an outcome. A repeat changes nothing; a contradiction needs `correct`.
+
+        `alternative` says which option the person took: 0 is the advice, 1 its first alternative.
+        """
+        observed = None if observed_at is None else timestamp(observed_at, "observed_at")
+        if event := self.journal.settle(id, result, timestamp(at), observed, alternative, correct):
+            self.learner.apply(event)
+
+    def advise(
+        self,
+        features: Mapping[str, Any] | Person,
+        at: datetime | None = None,
+        *,
+        fixed: Iterable[str] = (),
+        max_changes: int | None = None,
+        max_invalidation: float | None = None,
+        alternatives: int = 0,
+        cutoff: float | None = None,
+    ) -> Advice:
+        """Work out advice, and teach the learner nothing.
+
+        A `max_invalidation` given here is binding. Where only the deployment's default is out of
+        reach, the sturdiest advice is given, and its `reason` says so.
+        """
+        if alternatives not in range(MOST_ALTERNATIVES + 1):
+            raise InvalidInputError(
+                f"alternatives is {quote(alternatives)}. Ask for 0 to {MOST_ALTERNATIVES}.",
+                "alternatives",
+            )
+        deployment, now = self.deployment, timestamp(at)
+        person = features if isinstance(features, Person) else deployment.schema.read(features)
+        limits = self.proposer.limits(person, fixed, max_changes, max_invalidation, cutoff)
+        row = person.values[None]
+        margins = limits.model.margins(row)
+        advice = Advice(
+            _new_id(now),
+            "already_favourable",
+            deployment.version,
+            round(limits.model.scores(margins).item(), 4),
+            explain.ALREADY_FAVOURABLE,
+            cutoff=cutoff,
+        )
+        if limits.model.approves(row, margins).item():
+            return advice
+
+        found = self.proposer.search(person, limits, margins.item())
+        if not isinstance(found, Failure):
+            return self._choose(advice, found, now, alternatives)
+        if found.fragile is None:
+            advice.proved = found.impossible
+            advice.reason = explain.why_no_action(deployment, person.values, limits, advice.proved)
+        else:
+            best = advice.best_invalidation_rate = round(found.fragile.rate(0).estimate, 4)
+            advice.reason = explain.why_fragile(limits.max_invalidation, best)
+            if max_invalidation is None:
+                return self._choose(advice, found.fragile, now, alternatives)
+        advice.status, advice.summary = "no_action", advice.reason
+        return advice
+
+    def _choose(self, advice: Advice, proposal: Proposal, now: float, alternatives: int) -> Advice:
+        candidates = proposal.candidates(now / SECONDS_PER_DAY)
+        share = self.deployment.settings.learning.control_share
+        control = bool(self.rng.random() < share) if share else None
+        ratings = -candidates.cost if control else self.learner.policy.rate(candidates, self.rng)
+        rows = [best_valid(ratings, proposal.is_valid)]
+        if alternatives:
+            rows = _with_alternatives(rows[0], ratings, proposal, alternatives)
+        advice.status = "recommended"
+        advice.options = [self._option(proposal, candidates, row) for row in rows]
+        advice.summary = explain.summarise(advice.changes)
+        advice.trial = {
+            "id": advice.id,
+            "at": now,
+            "control": control,
+            "lesson": advice.options[0].lesson,
+            "report": None,
+        }
+        return advice
+
+    def _option(self, proposal: Proposal, candidates: Candidates, row: int) -> Option:
+        schema, rate = self.deployment.schema, proposal.rate(row)
+        changes = explain.describe_changes(schema, proposal.before, proposal.targets[row])
+        changed = {change.feature for change in changes}
+        lesson = to_lesson(self.deployment.population, candidates, row)
+        return Option(
+            changes,
+            [name for name in schema.names if name not in changed],
+            lesson["cost"],
+            round(self.learner.policy.chance(candidates, row), 4),
+            round(rate.estimate, 4),
+            rate.method,
+            lesson["score"],
+            lesson["prototype"] if lesson["prototype"] >= 0 else None,
+            lesson,
+        )
+
+
+def _with_alternatives(first: int, ratings: Floats, proposal: Proposal, count: int) -> list[int]:
+    """Add the best-rated actions that are not an earlier one plus a needless change."""
+    taken = {first: proposal.changed(first)}
+    for row in np.argsort(-ratings, kind="stable").tolist():
+        changed = proposal.changed(row)
+        if all((other & ~changed).any() for other in taken.values()) and proposal.is_valid(row):
+            taken[row] = changed
+            if len(taken) > count:
+                break
+    return list(taken)
+
+
+def _new_id(now: float) -> str:
+    # Time first, so that a store's index grows at one end.
+    return f"{int(now * 1000) % 16**12:012x}{urandom(10).hex()}"

@@ -1,0 +1,1 @@
+"""Timings and comparisons. Run `python -m benchmarks --help` from a clone."""

@@ -1,0 +1,83 @@
+"""What the benchmark topics share."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("RECOURSE_TEST_DATA", ROOT.parent / "shared" / "data"))
+PEERS = Path(os.environ.get("RECOURSE_PEERS", Path.home() / ".cache" / "recourse-bandit-peers"))
+
+
+class Row(NamedTuple):
+    feature: str
+    interface: str  # Python, command, HTTP or console
+    input: str
+    result: str
+
+
+class UnavailableError(Exception):
+    """A topic needs something that this machine lacks."""
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # peak resident memory
+    output: str
+
+
+def public_table(name: str) -> Path:
+    if not (DATA / name).is_file():
+        raise UnavailableError(f"{name} is absent; set RECOURSE_TEST_DATA to its folder")
+    return DATA / name
+
+
+def peer_python(*requirements: str) -> Path:
+    """Return the Python of an environment that holds these packages, building it on first use."""
+    home = PEERS / sha256(" ".join(requirements).encode()).hexdigest()[:12]
+    python = home / "bin" / "python"
+    if not (home / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
+        if subprocess.run([python, "-m", "pip", "install", "-q", *requirements]).returncode:
+            raise UnavailableError(f"{' '.join(requirements)} did not install")
+        (home / "ready").touch()
+    return python
+
+
+def median_seconds(action: Callable[[], object], repeats: int = 5) -> float:
+    """Return the median CPU time of a call, after one that warms up."""
+    action()
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        action()
+        times.append(time.process_time() - start)
+    return median(times)
+
+
+def run_command(*arguments: object, keep_output: bool = True) -> Run:
+    """Run `recourse` in a process of its own."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, "-m", "recourse_cli", *map(str, arguments)],
+        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
+        text=True,
+    ) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"recourse {arguments[0]} failed")
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s"
