@@ -25,11 +25,14 @@ def textbook(features, power):
     """Return the estimates, their covariance, the radius and the pending width."""
     given = np.array([dense(decision, features) for decision, _ in HISTORY])
     rewards = [bool(outcome and outcome.result == "improved") for _, outcome in HISTORY]
-    inverse = np.linalg.inv(20 * np.eye(given.shape[1]) + given.T @ given)
+    inverses = [
+        np.linalg.inv(20 * np.eye(given.shape[1]) + given[:t].T @ given[:t]) for t in range(201)
+    ]
+    inverse = inverses[200]
     offered = np.array([dense(CANDIDATES.decision(row, 0), features) for row in range(8)])
     size = given.shape[1] - 1
     radius = 20**0.5 + np.sqrt(2 * np.log(20) + size * np.log(1 + 200 / (size * 20)))
-    pending = (np.diag(given[-10:] @ inverse @ given[-10:].T) ** power).sum()
+    pending = sum((given[t] @ inverses[t] @ given[t]) ** power for t in range(190, 200))
     return offered @ inverse @ given.T @ rewards, offered @ inverse @ offered.T, radius, pending
 
 

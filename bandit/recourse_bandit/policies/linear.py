@@ -13,9 +13,13 @@ import numpy as np
 from numpy.random import Generator
 
 from recourse_bandit.arrays import Floats, Ints, compiled
-from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.policies.base import Candidates, Decision, Outcome, Setting, State
-from recourse_bandit.policies.options import require_choice, require_within
+from recourse_bandit.policies.options import (
+    CLOCK_ERROR,
+    latest_credit,
+    require_choice,
+    require_within,
+)
 
 # Beside the changes, a prototype is only a small correction. At full weight, the bonus of
 # hundreds of rarely used prototypes would drown what the changes have taught.
@@ -30,11 +34,9 @@ class Statistics(NamedTuple):
     inverse: Floats  # (shared, shared) the shared block of V's inverse
     residual: Floats  # (shared,) the shared part of b, less what the prototypes explain
     counts: Ints  # decisions that stand; decisions ever recorded
-    recent_key: Ints  # (memory,) this and the next four are a ring of the latest decisions
+    recent_key: Ints  # (memory,) this and the next two are a ring of the latest decisions
     recent_at: Floats
-    recent_prototype: Ints
-    recent_follow: Floats
-    recent_change: Floats
+    recent_width: Floats  # as it was when the advice was given
 
 
 @compiled
@@ -92,11 +94,11 @@ def _predict(
 
 
 @compiled
-def _sum_recent(variances: Floats, at: Floats, since: float, root: bool) -> float:
+def _sum_since(widths: Floats, at: Floats, since: float) -> float:
     total = 0.0
     for slot in range(len(at)):
         if at[slot] >= since:
-            total += math.sqrt(variances[slot]) if root else variances[slot]
+            total += widths[slot]
     return total
 
 
@@ -111,14 +113,15 @@ def _update(
     change: Floats,
     given: float,
     succeeded: float,
-) -> None:
-    """Add `given` times φφᵀ to V, and `succeeded` times φ to b."""
+) -> float:
+    """Add `given` times φφᵀ to V, and `succeeded` times φ to b. Return the earlier φᵀV⁻¹φ."""
     row, indicator = own[prototype], weight * follow
+    pull = indicator / row[DIAGONAL]
+    variance = indicator * pull
     if len(residual):
         features, solved = np.empty_like(residual), np.empty_like(residual)
         _project(own, weight, prototype, follow, change, features)
-        pull = indicator / row[DIAGONAL]
-        variance = indicator * pull + _multiply(inverse, features, solved)
+        variance += _multiply(inverse, features, solved)
         step = given / (1 + given * variance)  # Sherman-Morrison
         explained = indicator * (row[CREDIT] + succeeded * indicator)
         explained /= row[DIAGONAL] + given * indicator**2
@@ -129,6 +132,7 @@ def _update(
             row[CROSS + i] += given * indicator * (features[i] + pull * row[CROSS + i])
     row[DIAGONAL] += given * indicator**2
     row[CREDIT] += succeeded * indicator
+    return variance
 
 
 class LinearPolicy:
@@ -147,7 +151,6 @@ class LinearPolicy:
     ) -> None:
         require_choice("features", features, "changes", "prototypes")
         require_choice("width", width, "squared", "root")
-        require_choice("late", late, "keep", "drop")
         require_within("bonus", bonus, 0, 1e6)
         require_within("ridge", ridge, 1e-3, 1e9)
         require_within("delta", delta, 1e-12, 1)
@@ -157,8 +160,8 @@ class LinearPolicy:
         self._dimension = max(setting.prototypes + shared, 1)
         self._root = width == "root"
         self._bonus, self._ridge, self._delta = float(bonus), float(ridge), delta
-        self._window = float(setting.window)
-        self._latest = self._window if late == "drop" else math.inf
+        self._window = setting.window + CLOCK_ERROR
+        self._latest = latest_credit(late, setting.window)
         slots = int(memory)
         self._stats = Statistics(
             own=np.zeros((setting.prototypes + 1, CROSS + shared)),
@@ -167,9 +170,7 @@ class LinearPolicy:
             counts=np.zeros(2, dtype=np.int64),
             recent_key=np.full(slots, -1),
             recent_at=np.zeros(slots),
-            recent_prototype=np.zeros(slots, dtype=np.int64),
-            recent_follow=np.zeros(slots),
-            recent_change=np.zeros((slots, max(shared - 1, 0))),
+            recent_width=np.zeros(slots),
         )
         self._stats.own[:, DIAGONAL] = ridge
         self._fit = (*self._stats[:3], self._weight)
@@ -187,17 +188,14 @@ class LinearPolicy:
         return min(max(float(mean + untaught * follow * candidates.prior.item(row)), 0.0), 1.0)
 
     def record(self, decision: Decision) -> None:
-        self._add(decision, 1.0, 0.0)
+        variance = self._add(decision, 1.0, 0.0)
         stats = self._stats
         slot = stats.counts.item(1) % len(stats.recent_key)
         stats.counts[0] += 1
         stats.counts[1] += 1
         stats.recent_key[slot] = decision.key
         stats.recent_at[slot] = decision.at
-        stats.recent_prototype[slot] = decision.prototype
-        stats.recent_follow[slot] = decision.follow
-        if len(stats.residual):
-            stats.recent_change[slot] = decision.change
+        stats.recent_width[slot] = variance**0.5 if self._root else variance
 
     def learn(self, decision: Decision, outcome: Outcome) -> None:
         if self._earns(decision, outcome):
@@ -206,20 +204,18 @@ class LinearPolicy:
     def withdraw(self, decision: Decision, outcome: Outcome | None) -> None:
         self._add(decision, -1.0, -float(outcome is not None and self._earns(decision, outcome)))
         self._stats.counts[0] -= 1
-        self._stats.recent_follow[self._stats.recent_key == decision.key] = 0
+        self._stats.recent_width[self._stats.recent_key == decision.key] = 0
 
     def state(self) -> State:
         return {name: array.copy() for name, array in self._stats._asdict().items()}
 
     def restore(self, state: State) -> None:
-        arrays = self._stats._asdict()
-        if any(name not in state or state[name].shape != arrays[name].shape for name in arrays):
-            raise InvalidInputError("This state was saved with other prototypes or options.")
-        for name, array in arrays.items():
+        for name, array in self._stats._asdict().items():
             array[...] = state[name]
 
-    def _add(self, decision: Decision, given: float, succeeded: float) -> None:
-        _update(*self._fit, decision.prototype, decision.follow, decision.change, given, succeeded)
+    def _add(self, decision: Decision, given: float, succeeded: float) -> float:
+        action = decision.prototype, decision.follow, decision.change
+        return _update(*self._fit, *action, given, succeeded)
 
     def _earns(self, decision: Decision, outcome: Outcome) -> bool:
         return outcome.result == "improved" and outcome.reported_at - decision.at <= self._latest
@@ -231,11 +227,7 @@ class LinearPolicy:
 
     def _pending_width(self, now: float) -> float:
         """Sum the widths of the latest `memory` decisions that are still inside the window."""
-        stats = self._stats
-        recent = _predict(
-            *self._fit, stats.recent_prototype, stats.recent_follow, stats.recent_change
-        )
-        return _sum_recent(recent[1], stats.recent_at, now - self._window, self._root)
+        return _sum_since(self._stats.recent_width, self._stats.recent_at, now - self._window)
 
     def _estimate(self, candidates: Candidates) -> Floats:
         return _predict(*self._fit, candidates.prototype, candidates.follow, candidates.change)

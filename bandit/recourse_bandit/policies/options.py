@@ -1,6 +1,10 @@
 """Checks on a policy's options."""
 
+import math
+
 from recourse_bandit.errors import InvalidInputError, quote, suggest
+
+CLOCK_ERROR = 1e-9  # lets a delay that equals the window count as inside it, despite rounding
 
 
 def require_choice(option: str, value: str, *choices: str) -> None:
@@ -13,3 +17,9 @@ def require_within(option: str, value: float, low: float, high: float) -> None:
         raise InvalidInputError(
             f"Option {option} is {quote(value)}. Give a number from {low:g} to {high:g}."
         )
+
+
+def latest_credit(late: str, window: float) -> float:
+    """Return the longest delay of a success that still counts. The published learners drop."""
+    require_choice("late", late, "keep", "drop")
+    return window + CLOCK_ERROR if late == "drop" else math.inf

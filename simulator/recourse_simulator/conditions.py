@@ -1,0 +1,63 @@
+"""How outcomes come back, whatever the world."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from recourse_bandit.durations import LONGEST_DAYS
+from recourse_bandit.policies.options import require_choice, require_within
+from recourse_simulator.delays import Delay, parse_delay
+
+Told = Literal["improved", "not_improved", "not_followed"]
+
+# What is reported of a person who did not act, and of one who acted in vain.
+FEEDBACK: dict[str, tuple[Told | None, Told | None]] = {
+    "successes": (None, None),
+    "both": ("not_improved", "not_improved"),
+    "detailed": ("not_followed", "not_improved"),
+}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Time is in days. With one person a day, as by default, a day is a round."""
+
+    delay: Delay | str = "geometric:0.2"
+    window: float = 10
+    per_day: float = 1
+    feedback: str = "successes"
+    lost: float = 0  # the share of reports that never arrive
+    cost_noise: float = 0
+    noiseless_credit: bool = False  # an outcome comes with the noiseless chance of following
+
+    def __post_init__(self) -> None:
+        self.law()
+        require_choice("feedback", self.feedback, *FEEDBACK)
+        require_within("window", self.window, 1e-6, LONGEST_DAYS)
+        require_within("per-day", self.per_day, 0.001, 1e6)
+        require_within("lost", self.lost, 0, 1)
+        require_within("cost-noise", self.cost_noise, 0, 10)
+
+    def law(self) -> Delay:
+        return parse_delay(self.delay) if isinstance(self.delay, str) else self.delay
+
+    @property
+    def window_rounds(self) -> int:
+        return math.ceil(self.window * self.per_day)
+
+    def assumptions(self) -> list[str]:
+        delay = f"follow {self.delay}" if isinstance(self.delay, str) else "are drawn from a log"
+        reported = {
+            "successes": "Only successes are reported.",
+            "both": "Successes and failures are reported.",
+            "detailed": "Successes, failures and advice that was not followed are reported.",
+        }
+        said = [
+            f"People arrive at a steady {self.per_day:g} a day. Delays, in days, {delay}.",
+            reported[self.feedback],
+        ]
+        if self.lost:
+            said.append(f"{self.lost:.0%} of the reports are lost.")
+        if self.cost_noise:
+            said.append(f"Policies see the chance of following with noise of {self.cost_noise:g}.")
+        return said
