@@ -15,6 +15,7 @@ from recourse_bandit.population import Population
 from recourse_bandit.rules import Rules
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import Settings, load_settings
+from recourse_bandit.verifier import Verifier
 
 _PROBE_ROWS = 512
 
@@ -59,6 +60,13 @@ class Deployment:
         with path.open("rb") as file:
             deployment._model_digest = file_digest(file, "sha256").hexdigest()
         return deployment
+
+    @cached_property
+    def verifier(self) -> Verifier | None:
+        """The second model that the policy `tap` needs."""
+        if self.settings.learning.policy != "tap" or self.directory is None:
+            return None
+        return Verifier.load(self.directory, self.schema)
 
     @cached_property
     def version(self) -> str:

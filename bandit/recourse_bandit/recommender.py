@@ -39,6 +39,7 @@ class Recommender:
         self.learner = learner or Learner(deployment)
         self.rng = np.random.default_rng(seed)
         self.journal = Journal()
+        self._verifier = deployment.verifier
 
     @classmethod
     def load(
@@ -140,7 +141,7 @@ class Recommender:
         return advice
 
     def _choose(self, advice: Advice, proposal: Proposal, now: float, alternatives: int) -> Advice:
-        candidates = proposal.candidates(now / SECONDS_PER_DAY)
+        candidates = proposal.candidates(now / SECONDS_PER_DAY, self._verifier)
         share = self.deployment.settings.learning.control_share
         control = bool(self.rng.random() < share) if share else None
         ratings = -candidates.cost if control else self.learner.policy.rate(candidates, self.rng)

@@ -9,6 +9,7 @@ from recourse_bandit.deployment import Deployment
 from recourse_bandit.models import Model
 from recourse_bandit.policies.base import Candidates
 from recourse_bandit.robustness import Rate, invalidation_rate
+from recourse_bandit.verifier import Verifier
 
 
 class Limits(NamedTuple):
@@ -75,21 +76,24 @@ class Proposal:
         self.limits = self.limits._replace(max_invalidation=1.0)
         self._rates = [None]  # the search's figure is the luckiest of many, so measure afresh
 
-    def candidates(self, at: float) -> Candidates:
+    def candidates(self, at: float, verifier: Verifier | None = None) -> Candidates:
         """Describe the actions as a policy sees them."""
-        deployment, population = self.deployment, self.deployment.population
-        context, baseline, change, figures = _describe(
-            population.space.encode(self.before[None])[0],
+        population, model = self.deployment.population, self.limits.model
+        before, scores = self.before[None], model.scores(self.margins)
+        context, baseline, change, (cost, follow, score, prior) = _describe(
+            population.space.encode(before)[0],
             population.space.encode(self.targets),
             population.loadings,
             population.offsets,
             self.costs,
-            deployment.costs.reluctance,
-            self.limits.model.scores(self.margins),
+            self.deployment.costs.reluctance,
+            scores,
         )
-        cost, follow, score, prior = figures
+        trusted = verifier and verifier.trusts(
+            before, self.targets, model.scores(model.margins(before)), scores
+        )
         return Candidates(
-            at, context, baseline, self.prototypes, change, cost, follow, score, prior
+            at, context, baseline, self.prototypes, change, cost, follow, score, prior, trusted
         )
 
 

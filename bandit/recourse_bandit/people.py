@@ -1,0 +1,39 @@
+"""A file of people, read under a deployment's schema."""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from recourse_bandit.arrays import Ints
+from recourse_bandit.schema import People, Schema
+from recourse_bandit.tables import stream_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Batch(NamedTuple):
+    frame: "pd.DataFrame"  # the rows as read, indexed by line; `people.rows` are positions in it
+    people: People
+    rejected: dict[int, str]  # line -> cause, whether the file's form or a value was at fault
+    numbers: Ints  # each person's row in the whole file, counted from 0; rejected rows count too
+
+
+def stream_people(
+    source: str | PathLike[str] | bytes,
+    schema: Schema,
+    also: Sequence[str] = (),
+    text: Sequence[str] = (),
+) -> Iterator[Batch]:
+    """Read in bounded memory. `also` names further columns to look for; `text` ones stay as typed."""
+    units = {feature.name: feature.settings.unit for feature in schema.features}
+    rows_before = 0
+    for table in stream_table(source, [*schema.names, *also, *text], text=text, units=units):
+        people = schema.read_frame(table.frame)
+        unreadable = {int(table.frame.index[row]): cause for row, cause in people.rejected.items()}
+        rejected = dict(sorted((table.rejected | unreadable).items()))
+        skipped = np.searchsorted(sorted(table.rejected), table.frame.index[people.rows])
+        yield Batch(table.frame, people, rejected, rows_before + people.rows + skipped)
+        rows_before += len(table.frame) + len(table.rejected)
