@@ -2,6 +2,14 @@
 
 from recourse_bandit.models.build import build_model
 from recourse_bandit.models.files import load_estimator, save_estimator
-from recourse_bandit.models.model import UNSCORABLE_GAIN, Leaves, Model
+from recourse_bandit.models.model import UNSCORABLE_GAIN, Leaves, Model, Term
 
-__all__ = ["UNSCORABLE_GAIN", "Leaves", "Model", "build_model", "load_estimator", "save_estimator"]
+__all__ = [
+    "UNSCORABLE_GAIN",
+    "Leaves",
+    "Model",
+    "Term",
+    "build_model",
+    "load_estimator",
+    "save_estimator",
+]

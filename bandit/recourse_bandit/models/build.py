@@ -1,14 +1,53 @@
 """Builds the model that the product uses from the owner's estimator or function."""
 
+import logging
+import warnings
 from typing import Any
 
+import numpy as np
+
 from recourse_bandit.arrays import Floats
-from recourse_bandit.models.model import Model
+from recourse_bandit.models.anatomy import kind
+from recourse_bandit.models.model import Form, Model
 from recourse_bandit.models.original import Original
+from recourse_bandit.models.preprocessing import NoFastForm, Preprocessing
 from recourse_bandit.schema import Schema
+
+_LOG = logging.getLogger(__name__)
 
 
 def build_model(
     source: Any, schema: Schema, favourable: object, cutoff: float | None, probe: Floats
 ) -> Model:
-    return Model(Original(source, schema, favourable, probe), None, cutoff)
+    """Wrap an estimator or scoring function, in a fast form if one matches it on `probe`."""
+    original = Original(source, schema, favourable, probe)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            form = _fast_form(original)
+        _check(form, original)
+    except Exception as error:  # probing hands the owner's steps values they may refuse
+        _LOG.info("The model runs as it is, without a fast form: %s", error)
+        return Model(original, None, cutoff)
+    return Model(original, form, cutoff)
+
+
+def _fast_form(original: Original) -> Form:
+    from recourse_bandit.models.additive import Additive
+    from recourse_bandit.models.trees import Trees
+
+    final = original.parts.final
+    if not original.has_predict or not kind(final):
+        raise NoFastForm("it is a function, or a class of the owner's")
+    if not original.predict_follows_score:
+        raise NoFastForm("its predict is not a threshold on its score")
+    is_linear = kind(final)[:3] != "XGB" and hasattr(final, "coef_")
+    return (Additive if is_linear else Trees)(original, Preprocessing(original))
+
+
+def _check(form: Form, original: Original) -> None:
+    levels, scores = form.levels(original.probe), original.probe_scores
+    agrees = np.abs(levels - original.to_levels(scores)) <= form.error
+    # A probability close to 0 or 1 has lost the digits of its log-odds.
+    agrees |= np.abs(original.to_scores(levels) - scores) <= original.resolution
+    if not agrees.all():
+        raise NoFastForm(f"it differs from the original on {np.count_nonzero(~agrees)} rows")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from recourse_bandit.arrays import Bools, Floats, Ints
 from recourse_bandit.errors import InvalidInputError
@@ -30,11 +30,23 @@ class Leaves:
     approve: Bools  # (leaves,)
 
 
+@dataclass(frozen=True)
+class Term:
+    """One feature's share of an additive model's margin: a line between each two edges."""
+
+    edges: Floats  # a piece holds the values in (edges[i - 1], edges[i]]; the last is for NaN
+    lines: Floats  # (pieces, 2): slope and offset; the offset is NaN where the model fails
+
+    def __call__(self, values: Floats) -> Floats:
+        pieces = np.where(np.isnan(values), -1, np.searchsorted(self.edges, values))
+        return self.lines[pieces, 0] * np.nan_to_num(values) + self.lines[pieces, 1]
+
+
 class Form(Protocol):
     """A fast way to the original's levels. NaN stands for a row that it cannot score."""
 
     error: float  # how far a level may be from the original's
-    is_additive: bool
+    terms: list[Term] | None
     slopes: Floats | None
 
     def levels(self, rows: Floats) -> Floats: ...
@@ -54,6 +66,8 @@ class Model:
         self._original = original
         self._unseen: Unseen = {}
         self.unscorable = original.unscorable  # column -> listed codes on which the model fails
+        is_clipped = original.is_probability and not original.in_log_odds
+        self.steepest = 1.0 if is_clipped else 0.25  # the largest slope of `scores`
         self._use(form)
         self._set_cutoff(cutoff)
 
@@ -87,6 +101,12 @@ class Model:
             return np.clip(margins + self._bar, 0, 1)
         return expit(margins + (self._bar - self._original.threshold))
 
+    def cutoff_at(self, score: float) -> float:
+        """Return the cutoff that approves where `scores` gives `score` or more."""
+        if self._original.is_probability:
+            return score
+        return float(logit(np.clip(score, 1e-15, 1 - 1e-15))) + self._original.threshold
+
     def gains(self, values: Floats, columns: Ints, targets: Floats) -> Floats:
         """Return the change in margin of each single move."""
         if self._form is not None:
@@ -109,7 +129,19 @@ class Model:
             return len(levels) - int(np.count_nonzero(levels > self._bar + self.boundary))
         rows = np.tile(target, (draws.shape[1], 1))
         rows[:, columns] = draws.T
-        return int(np.count_nonzero(~self._original_approves(rows)))
+        try:
+            return int(np.count_nonzero(~self._original_approves(rows)))
+        except InvalidInputError:
+            # Noise has left the values that exist, as a negative amount does under a logarithm.
+            for column in columns:
+                rule = self._original.schema.features[column].settings
+                if rule.step:
+                    rows[:, column] = np.rint(rows[:, column] / rule.step) * rule.step
+                rows[:, column] = np.clip(rows[:, column], rule.min, rule.max)
+        try:
+            return int(np.count_nonzero(~self._original_approves(rows)))
+        except InvalidInputError:
+            return len(rows)
 
     @cached_property
     def leaves(self) -> Leaves | None:
@@ -128,6 +160,7 @@ class Model:
         model = self._copy()
         model._unseen = person.unseen
         model._use(None)
+        model._set_cutoff(self.cutoff)
         return model
 
     def with_cutoff(self, cutoff: float | None) -> "Model":
@@ -144,9 +177,9 @@ class Model:
     def _use(self, form: Form | None) -> None:
         self._form = form
         self.is_fast = form is not None
-        self.is_additive = form is not None and form.is_additive
+        self.terms = form.terms if form else None
+        self.is_additive = self.terms is not None
         self.slopes = form.slopes if form else None
-        self.boundary = form.error if form else _ROUNDING
 
     def _set_cutoff(self, cutoff: float | None) -> None:
         original = self._original
@@ -158,7 +191,11 @@ class Model:
                 wanted = "a probability from 0 to 1" if is_bounded else "a finite number"
                 raise InvalidInputError(f"cutoff is {cutoff:g}, but must be {wanted}.", "cutoff")
         self.cutoff = cutoff
-        self._bar = float(original.to_levels(original.threshold if cutoff is None else cutoff))
+        score = original.threshold if cutoff is None else cutoff
+        self._bar = float(original.to_levels(score))
+        self.boundary = self._form.error if self._form else _ROUNDING
+        if original.in_log_odds:
+            self.boundary += original.resolution / max(score * (1 - score), original.resolution)
 
     def _original_margins(self, rows: Floats) -> Floats:
         margins = self._original.to_levels(self._original.scores(rows, self._unseen)) - self._bar

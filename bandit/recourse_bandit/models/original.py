@@ -52,6 +52,7 @@ class Original:
             cells[is_among(cells, codes)] = self.base[column]
         self.probe_scores = self.scores(self.probe)
         self.in_log_odds = self.is_probability and kind(self.parts.final) not in VOTING_TREES
+        self.resolution = 3e-7 if kind(self.parts.final).startswith("XGB") else 1e-15  # of scores
         if not self.has_predict:
             self.is_probability = bool(np.all(np.abs(self.probe_scores - 0.5) <= 0.5))
 

@@ -1,0 +1,85 @@
+"""The fast form of models that add up one term a feature: linear models and scorecards."""
+
+import numpy as np
+from scipy.sparse import issparse
+
+from recourse_bandit.arrays import Floats, Ints, compiled
+from recourse_bandit.models.cells import find_cell, first_cell, on_line
+from recourse_bandit.models.model import Term
+from recourse_bandit.models.original import Original
+from recourse_bandit.models.preprocessing import Preprocessing, pack_edges
+
+
+class Additive:
+    error = 1e-8
+
+    def __init__(self, original: Original, preprocessing: Preprocessing) -> None:
+        final = original.parts.final
+        sign = 1.0 if original.favourable_index else -1.0
+        weights = np.ravel(final.coef_.toarray() if issparse(final.coef_) else final.coef_)
+        weights = sign * weights.astype(np.float64)
+        constant = preprocessing.at_base.copy()
+        lines, slopes = [], []
+        for feature, found in zip(original.schema.features, preprocessing.maps, strict=True):
+            constant[found.outputs] = 0
+            terms = np.stack([found.slopes, found.offsets], axis=1) @ weights[found.outputs]
+            terms[~found.scorable] = 0, np.nan
+            lines.append(terms)
+            amounts = terms[:-1][np.append(~np.isin(found.edges, feature.settings.special), True)]
+            if feature.is_category:
+                slopes.append(0.0)
+            else:
+                slopes.append(amounts[0, 0] if np.all(amounts == amounts[0]) else np.nan)
+        self.slopes = None if np.isnan(slopes).any() else np.array(slopes)
+        bias = sign * float(np.ravel(final.intercept_)[0]) + float(constant @ weights)
+        self.terms: list[Term] | None = [
+            Term(found.edges, part) for found, part in zip(preprocessing.maps, lines, strict=True)
+        ]
+        self._packed = (*pack_edges(preprocessing.maps), np.concatenate(lines))
+        self._bias = bias
+
+    def levels(self, rows: Floats) -> Floats:
+        return _levels(*self._packed, self._bias, rows)
+
+    def gains(self, values: Floats, columns: Ints, targets: Floats) -> Floats:
+        return _gains(*self._packed, values, columns, targets)
+
+    def levels_around(self, target: Floats, columns: Ints, draws: Floats) -> Floats:
+        gains = self.gains(target, np.repeat(columns, draws.shape[1]), draws.ravel())
+        return self.levels(target[None]) + gains.reshape(draws.shape).sum(axis=0)
+
+    def leaves(self) -> None:
+        return None
+
+
+@compiled
+def _term(edge_starts: Ints, edges: Floats, lines: Floats, column: int, value: float) -> float:
+    cell = first_cell(edge_starts, column) + find_cell(edge_starts, edges, column, value)
+    return on_line(lines, cell, value)
+
+
+@compiled
+def _levels(edge_starts: Ints, edges: Floats, lines: Floats, bias: float, rows: Floats) -> Floats:
+    if rows.shape[1] != len(edge_starts) - 1:
+        raise ValueError("Rows must have one column for each feature.")
+    levels = np.empty(len(rows))
+    for row in range(len(rows)):
+        level = bias
+        for column in range(rows.shape[1]):
+            level += _term(edge_starts, edges, lines, column, rows[row, column])
+        levels[row] = level
+    return levels
+
+
+@compiled
+def _gains(
+    edge_starts: Ints, edges: Floats, lines: Floats, values: Floats, columns: Ints, targets: Floats
+) -> Floats:
+    gains = np.empty(len(columns))
+    column, before = -1, 0.0
+    for move in range(len(columns)):
+        if columns[move] != column:
+            column = columns[move]
+            before = _term(edge_starts, edges, lines, column, values[column])
+        gains[move] = _term(edge_starts, edges, lines, column, targets[move]) - before
+    return gains

@@ -1,0 +1,224 @@
+"""Reads a pipeline's preprocessing as piecewise linear maps of single features.
+
+The maps are found by probing, so the way that steps are nested does not matter. Probing cannot
+rule out a quirk at some untried value, so only steps known to have none are read.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from recourse_bandit.arrays import Bools, Floats, Ints
+from recourse_bandit.models.anatomy import booster_categories, kind, transformers
+from recourse_bandit.models.original import Original, is_among, single_moves
+
+_STEPPED = {"Binarizer", "KBinsDiscretizer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+_SCALERS = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "FunctionTransformer"}
+_SELECTORS = {"VarianceThreshold", "SelectKBest", "SelectFromModel", "RFE", "RFECV"}
+_READABLE = _STEPPED | _SCALERS | _SELECTORS | {"SimpleImputer", "MissingIndicator"}
+_FAR = 2.0**100  # so large that an offset vanishes, and dividing by it is exact
+_ORDINARY = 0.7320508  # a value that no one uses as a code
+_KNOTS = 64
+
+
+class NoFastForm(Exception):
+    """The model has a part that only the original can run."""
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """What the classifier sees of one feature: `slopes * value + offsets`, cell by cell.
+
+    Cell `i` holds the values in `(edges[i - 1], edges[i]]`. The last cell is the missing value.
+    """
+
+    edges: Floats
+    outputs: Ints  # the classifier's columns that depend on this feature
+    slopes: Floats  # (cells, outputs)
+    offsets: Floats
+    scorable: Bools  # (cells,)
+
+
+class Preprocessing:
+    def __init__(self, original: Original) -> None:
+        self._original = original
+        self._features = original.schema.features
+        self._final = final = original.parts.final
+        self._levels = booster_categories(final)
+        self._steps = [inner for step in original.parts.steps for inner in transformers(step)]
+        for step in self._steps:
+            altered = getattr(step, "clip", False) or getattr(step, "func", None)
+            if kind(step) not in _READABLE or altered:
+                raise NoFastForm(f"its step {type(step).__name__} is not a scaler, bin or encoder")
+        kinds = {kind(step) for step in self._steps}
+        if "KBinsDiscretizer" in kinds and kinds & _SELECTORS:
+            raise NoFastForm("it drops some bins, so that probing could miss a narrow one")
+        self._gap = final.missing if kind(final).startswith("XGB") else np.nan
+        self.at_base = self.transform(original.base[None])[0]
+        self.maps = self._read_maps()
+
+    def transform(self, rows: Floats) -> Floats:
+        """Return the numbers that the final classifier works on, with NaN for what it misses."""
+        table = self._original.inputs(rows, None)
+        for step in self._original.parts.steps:
+            table = step.transform(table)
+        if kind(self._final) == "HistGradientBoostingClassifier":
+            table = self._final._preprocess_X(table, reset=False)
+        if issparse(table):
+            table = table.toarray()
+            if kind(self._final).startswith("XGB"):
+                self._gap = 0.0  # XGBoost takes what a sparse matrix leaves out as missing
+        elif hasattr(table, "iloc"):
+            for position, levels in self._levels.items():
+                cells = table.iloc[:, position].cat
+                codes = (cells.set_categories(levels).cat if levels else cells).codes
+                table.isetitem(position, codes.where(codes >= 0))
+        numbers = np.array(table, dtype=np.float64)
+        numbers[numbers == self._gap] = np.nan
+        return numbers
+
+    def probe(self, values: list[Any]) -> list[Floats]:
+        """Transform the base row with each of each feature's values, in one call."""
+        sizes = [len(group) for group in values]
+        columns = np.repeat(np.arange(len(values)), sizes)
+        if not len(columns):
+            return [np.empty((0, len(self.at_base)))] * len(values)
+        rows = single_moves(self._original.base, columns, np.concatenate(values))
+        return np.split(self.transform(rows), np.cumsum(sizes)[:-1])
+
+    def _for_numbers(self, values: Callable[[int], Any]) -> list[Any]:
+        return [[] if f.is_category else values(j) for j, f in enumerate(self._features)]
+
+    def _read_maps(self) -> list[FeatureMap]:
+        lines = []
+        for seen in self.probe(self._for_numbers(lambda _: [_ORDINARY, _FAR, 2 * _FAR])):
+            near, far, farther = seen if len(seen) else np.zeros((3, len(self.at_base)))
+            slope = np.where(_differ(far, farther), far / _FAR, 0)
+            lines.append((slope, near - slope * _ORDINARY))
+        points = self._for_numbers(lambda j: self._marked_points(*lines[j]))
+        jumps = self._find_jumps([slope == 0 for slope, _ in lines])
+        edges, examples, scorable = [], [], []
+        for j, feature in enumerate(self._features):
+            around = [jumps[j], points[j], np.nextafter(points[j], -np.inf)]
+            edges.append(np.unique(np.concatenate([np.arange(len(feature.categories)), *around])))
+            cells = np.append(edges[j], [_FAR, np.nan])
+            known = ~is_among(cells, self._original.unscorable.get(j, np.empty(0)))
+            known[-2:] &= [not feature.is_category, feature.settings.may_be_missing]
+            examples.append(np.where(known, cells, self._original.base[j]))
+            scorable.append(known)
+        maps = []
+        for j, seen in enumerate(self.probe(examples)):
+            slope, offset = lines[j]
+            on_line = ~np.append(np.isin(edges[j], points[j]), [False, True])[:, None] & (
+                slope != 0
+            )
+            outputs = np.flatnonzero((slope != 0) | _differ(seen, self.at_base).any(axis=0))
+            slopes, offsets = np.where(on_line, slope, 0), np.where(on_line, offset, seen)
+            whole = FeatureMap(
+                edges[j], outputs, slopes[:, outputs], offsets[:, outputs], scorable[j]
+            )
+            maps.append(whole if self._features[j].is_category else _without_idle_points(whole))
+        outputs = np.concatenate([found.outputs for found in maps])
+        if len(np.unique(outputs)) < len(outputs):
+            raise NoFastForm("its preprocessing mixes features")
+        return maps
+
+    def _marked_points(self, slope: Floats, offset: Floats) -> Floats:
+        """Return the numbers that an imputer, or XGBoost, takes to mean a missing value."""
+        marks = [getattr(step, "missing_values", None) for step in self._steps]
+        sloped = slope != 0
+        gaps = nearest_round(self._gap, slope[sloped], offset[sloped])
+        points = np.append(gaps, [mark for mark in marks if isinstance(mark, int | float)])
+        return points[np.isfinite(points)]
+
+    def _find_jumps(self, is_flat: list[Bools]) -> list[Floats]:
+        """Bisect, for all features at once, down to the last number before each step."""
+        coded = [levels for step in self._steps for levels in getattr(step, "categories_", ())]
+        coded += [np.array(levels) for levels in self._levels.values() if levels]
+        if encoder := getattr(self._final, "_preprocessor", None):
+            coded += encoder.named_transformers_["encoder"].categories_
+        if not coded and not any(kind(step) in _STEPPED for step in self._steps):
+            return [np.empty(0)] * len(is_flat)
+        codes = np.concatenate([[], *(levels for levels in coded if levels.dtype.kind in "iuf")])
+
+        def first_knots(column: int) -> Floats:
+            usual = np.sort(self._original.probe[:, column])
+            knots = np.concatenate([usual[:: 1 + len(usual) // _KNOTS], codes, [-_FAR, _FAR]])
+            return np.unique(knots[np.isfinite(knots)])
+
+        knots = self._for_numbers(first_knots)
+        seen = self.probe(knots)
+        while True:
+            jumps, middles = [], []
+            for at, values, flat in zip(knots, seen, is_flat, strict=True):
+                steps = np.flatnonzero(_differ(values[:-1], values[1:])[:, flat].any(axis=1))
+                low, high = np.asarray(at)[steps], np.asarray(at)[steps + 1]
+                jumps.append(low)
+                middles.append(_between(low, high))
+            if not any(map(len, middles)):
+                return jumps
+            for j, values in enumerate(self.probe(middles)):
+                knots[j], order = np.unique(np.append(knots[j], middles[j]), return_index=True)
+                seen[j] = np.vstack([seen[j], values])[order]
+
+
+def nearest_round(output: Any, slope: Any, offset: Any) -> Floats:
+    """Invert a line, and drop the digits of the answer that are only rounding error."""
+    size = (np.abs(output) + np.abs(offset)) / np.abs(slope) + 1
+    values = (output - offset) / slope
+    digits = 13 - np.ceil(np.log10(np.nan_to_num(size, nan=1, posinf=1))).astype(np.int64)
+    return np.array([round(*pair) for pair in zip(values.tolist(), digits.tolist(), strict=True)])
+
+
+def _differ(first: Floats, second: Floats) -> Bools:
+    return (first != second) & ~(np.isnan(first) & np.isnan(second))
+
+
+def _between(low: Floats, high: Floats) -> Floats:
+    """Cut each interval in 16, since a call to a pipeline costs more than its rows."""
+    inner = []
+    for _ in range(4):
+        middle = _halfway(low, high)
+        inner.append(middle[(low < middle) & (middle < high)])
+        low, high = np.append(low, middle), np.append(middle, high)
+    return np.concatenate(inner)
+
+
+def _halfway(low: Floats, high: Floats) -> Floats:
+    """Halve the count of doubles between two, so that 64 halvings reach neighbours."""
+    first, last = (
+        np.sign(end).astype(np.int64) * np.abs(end).view(np.int64) for end in (low, high)
+    )
+    middle = (first >> 1) + (last >> 1) + (first & last & 1)
+    return np.sign(middle) * np.abs(middle).view(np.float64)
+
+
+def _without_idle_points(found: FeatureMap) -> FeatureMap:
+    """Drop a marked point that belongs to another feature, so that this one stays on its line."""
+    keep = np.ones(len(found.scorable), dtype=np.bool_)
+    for cell in range(1, len(found.edges)):
+        point = found.edges[cell]
+        if found.edges[cell - 1] == np.nextafter(point, -np.inf) and found.scorable[cell]:
+            near = slice(cell - 1, cell + 2)
+            values = found.slopes[near] * point + found.offsets[near]
+            if np.allclose(values, values[1], rtol=1e-12, atol=1e-12, equal_nan=True):
+                keep[cell - 1 : cell + 1] = False
+    return FeatureMap(
+        found.edges[keep[:-2]],
+        found.outputs,
+        found.slopes[keep],
+        found.offsets[keep],
+        found.scorable[keep],
+    )
+
+
+def pack_edges(maps: list[FeatureMap]) -> tuple[Ints, Floats]:
+    """Return where each feature's edges start, and all edges in one array."""
+    return starts([found.edges for found in maps]), np.concatenate([m.edges for m in maps])
+
+
+def starts(groups: list[Any]) -> Ints:
+    return np.cumsum([0, *map(len, groups)], dtype=np.int64)
