@@ -53,21 +53,16 @@ class Additive:
 
 
 @compiled
-def _term(edge_starts: Ints, edges: Floats, lines: Floats, column: int, value: float) -> float:
-    cell = first_cell(edge_starts, column) + find_cell(edge_starts, edges, column, value)
-    return on_line(lines, cell, value)
-
-
-@compiled
 def _levels(edge_starts: Ints, edges: Floats, lines: Floats, bias: float, rows: Floats) -> Floats:
     if rows.shape[1] != len(edge_starts) - 1:
         raise ValueError("Rows must have one column for each feature.")
-    levels = np.empty(len(rows))
-    for row in range(len(rows)):
-        level = bias
-        for column in range(rows.shape[1]):
-            level += _term(edge_starts, edges, lines, column, rows[row, column])
-        levels[row] = level
+    levels = np.full(len(rows), bias)
+    for column in range(rows.shape[1]):
+        start, stop = edge_starts[column], edge_starts[column + 1]
+        for row in range(len(rows)):
+            value = rows[row, column]
+            cell = first_cell(start, column) + find_cell(edges, start, stop, value)
+            levels[row] += on_line(lines[cell, 0], lines[cell, 1], value)
     return levels
 
 
@@ -75,11 +70,10 @@ def _levels(edge_starts: Ints, edges: Floats, lines: Floats, bias: float, rows: 
 def _gains(
     edge_starts: Ints, edges: Floats, lines: Floats, values: Floats, columns: Ints, targets: Floats
 ) -> Floats:
-    gains = np.empty(len(columns))
-    column, before = -1, 0.0
-    for move in range(len(columns)):
-        if columns[move] != column:
-            column = columns[move]
-            before = _term(edge_starts, edges, lines, column, values[column])
-        gains[move] = _term(edge_starts, edges, lines, column, targets[move]) - before
+    gains = np.zeros(len(columns))
+    for move, column in enumerate(columns):
+        start, stop = edge_starts[column], edge_starts[column + 1]
+        for sign, value in ((1, targets[move]), (-1, values[column])):
+            cell = first_cell(start, column) + find_cell(edges, start, stop, value)
+            gains[move] += sign * on_line(lines[cell, 0], lines[cell, 1], value)
     return gains

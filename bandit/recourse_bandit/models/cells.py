@@ -1,6 +1,6 @@
 """Compiled look-ups in packed feature maps."""
 
-from recourse_bandit.arrays import Floats, Ints, compiled
+from recourse_bandit.arrays import Floats, compiled
 
 
 @compiled
@@ -11,22 +11,23 @@ def count_below(ordered: Floats, start: int, stop: int, value: float) -> int:
         half = size >> 1
         at += half * (ordered[at + half - 1] < value)
         size -= half
-    return at - start + (size == 1 and ordered[at] < value)
+    for last in range(at, at + size):
+        at += ordered[last] < value
+    return at - start
 
 
 @compiled
-def find_cell(edge_starts: Ints, edges: Floats, column: int, value: float) -> int:
-    start, stop = edge_starts[column], edge_starts[column + 1]
-    return stop - start + 1 if value != value else count_below(edges, start, stop, value)
+def find_cell(edges: Floats, start: int, stop: int, value: float) -> int:
+    """Return the cell of a value, counted within the feature that has `edges[start:stop]`."""
+    return count_below(edges, start, stop, value) + (value != value) * (stop - start + 1)
 
 
 @compiled
-def first_cell(edge_starts: Ints, column: int) -> int:
+def first_cell(edge_start: int, column: int) -> int:
     """A feature has two more cells than edges: the one above them all, and the missing value."""
-    return edge_starts[column] + 2 * column
+    return edge_start + 2 * column
 
 
 @compiled
-def on_line(lines: Floats, cell: int, value: float) -> float:
-    slope, offset = lines[cell, 0], lines[cell, 1]
+def on_line(slope: float, offset: float, value: float) -> float:
     return slope * value + offset if slope else offset

@@ -60,14 +60,16 @@ def _place(lanes: Lanes, ranks: Any, column: int, values: Floats, at: int, repea
     Returns the mask of the rows that the model cannot score.
     """
     edge_starts, edges, scorable, lane_starts, line_starts, lines, starts, thresholds = lanes
+    start, stop = edge_starts[column], edge_starts[column + 1]
     failed = 0
     for index in range(len(values)):
         value, row = values[index], at + index * repeat
-        cell = find_cell(edge_starts, edges, column, value)
-        if not scorable[first_cell(edge_starts, column) + cell]:
+        cell = find_cell(edges, start, stop, value)
+        if not scorable[first_cell(start, column) + cell]:
             failed |= _first_rows(repeat) << row
         for lane in range(lane_starts[column], lane_starts[column + 1]):
-            seen = on_line(lines, line_starts[lane] + cell, value)
+            line = line_starts[lane] + cell
+            seen = on_line(lines[line, 0], lines[line, 1], value)
             rank = count_below(thresholds, starts[lane], starts[lane + 1], seen)
             for copy in range(repeat):
                 ranks[lane, np.uint64(row + copy)] = rank
