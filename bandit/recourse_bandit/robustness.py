@@ -18,6 +18,7 @@ RISK = 0.01
 _CERTIFYING_LOOKS = 4
 _BLOCK = 64  # draws that the trees take in one pass
 _SLOW_DRAWS = 1024
+_MEASURING_DRAWS = 512
 _TAIL = 9  # standard deviations, beyond which a double holds no probability
 
 
@@ -33,7 +34,8 @@ def invalidation_rate(model: Model, target: Floats, noise: Floats, limit: float)
     """Return the chance of refusal at `target` plus independent normal noise.
 
     `noise` holds a standard deviation for each column, 0 where the value is hit exactly.
-    `limit` tells simulation how many draws it needs. The same arguments give the same answer.
+    `limit` tells simulation how many draws it needs; a limit of 1 asks only for a measurement,
+    on draws that no search has seen. The same arguments give the same answer.
     """
     if model.slopes is not None:
         spread = math.hypot(*(model.slopes * noise).tolist())
@@ -94,6 +96,8 @@ def _looks(limit: float, is_fast: bool) -> tuple[tuple[int, float], ...]:
     The first look that may certify does so only if no draw is refused. A look with no risk only
     screens. A slow model costs by the call, so it gets one screen at most and one look.
     """
+    if limit >= 1:
+        return ((_MEASURING_DRAWS, RISK),)
     share = RISK / _CERTIFYING_LOOKS
     fewest = math.log(share) / math.log1p(-min(max(limit, LOWEST_INVALIDATION), 0.5))
     first = _BLOCK * math.ceil(fewest / _BLOCK)
@@ -107,7 +111,7 @@ def _looks(limit: float, is_fast: bool) -> tuple[tuple[int, float], ...]:
 
 def _simulate(model: Model, target: Floats, columns: Ints, noise: Floats, limit: float) -> Rate:
     """Draw until the point is certified, or unlikely to be. No two targets share their draws."""
-    seed = zlib.crc32(target.tobytes())
+    seed = zlib.crc32(target.tobytes(), int(limit >= 1))
     looks = _looks(limit, model.is_fast)
     drawn = refusals = 0
     for count, risk in looks:
@@ -125,7 +129,7 @@ def _simulate(model: Model, target: Floats, columns: Ints, noise: Floats, limit:
 def _draw(target: Floats, columns: Ints, noise: Floats, seed: int, start: int, stop: int) -> Floats:
     """Return draws `start` to `stop`, both even, of the stream for `seed`: (columns, draws).
 
-    SplitMix64 needs no state, where setting up NumPy's generator takes longer than a block of draws.
+    SplitMix64 needs no state. Setting up NumPy's generator takes longer than a block of draws.
     """
     draws = np.empty((len(columns), stop - start))
     for index, column in enumerate(columns):

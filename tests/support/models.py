@@ -144,6 +144,9 @@ FAST = {
     "histogram boosting": lambda: encoded(
         HistGradientBoostingClassifier(max_iter=15), [StandardScaler()]
     ),
+    "one boosted tree": lambda: encoded(
+        HistGradientBoostingClassifier(max_iter=1, learning_rate=1), [StandardScaler()]
+    ),
     "histogram categories": lambda: HistGradientBoostingClassifier(max_iter=15),
     "xgboost": lambda: encoded(xgboost(), [StandardScaler()]),
     "xgboost sparse": lambda: encoded(xgboost(), [RobustScaler()], sparse_threshold=1),

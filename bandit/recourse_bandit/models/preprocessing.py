@@ -22,6 +22,7 @@ _READABLE = _STEPPED | _SCALERS | _SELECTORS | {"SimpleImputer", "MissingIndicat
 _FAR = 2.0**100  # so large that an offset vanishes, and dividing by it is exact
 _ORDINARY = 0.7320508  # a value that no one uses as a code
 _KNOTS = 64
+_LARGEST_PROBE = 2 * 10**7  # numbers; about 4,000 one-hot columns
 
 
 class NoFastForm(Exception):
@@ -86,6 +87,8 @@ class Preprocessing:
         columns = np.repeat(np.arange(len(values)), sizes)
         if not len(columns):
             return [np.empty((0, len(self.at_base)))] * len(values)
+        if len(columns) * len(self.at_base) > _LARGEST_PROBE:
+            raise NoFastForm("its encoding is too wide to probe")
         rows = single_moves(self._original.base, columns, np.concatenate(values))
         return np.split(self.transform(rows), np.cumsum(sizes)[:-1])
 

@@ -111,12 +111,8 @@ def histogram_tree(predictor: Any) -> Tree:
     )
 
 
-def xgboost_learner(booster: Any) -> dict[str, Any]:
-    return orjson.loads(booster.save_raw("json"))["learner"]
-
-
 def _xgboost(booster: Any) -> Ensemble:
-    learner = xgboost_learner(booster)
+    learner = orjson.loads(booster.save_raw("json"))["learner"]
     if learner["gradient_booster"]["name"] != "gbtree":
         raise NoFastForm("its XGBoost booster is not gbtree")
     model = learner["gradient_booster"]["model"]

@@ -1,5 +1,6 @@
 """The fast form of trees, forests and boosted trees."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -112,15 +113,22 @@ class Trees:
                 allowed[j][left] &= goes_left[:-2]
                 allowed[j][right] &= ~goes_left[:-2]
                 continue
-            slope, offset = lane.lines[0]
-            if slope:
-                cut = (threshold - offset) / slope
-            else:
-                cut = np.inf if goes_left[0] else -np.inf
+            cut = _last_on_left(threshold, *lane.lines[0])
             upper[left, j], lower[right, j] = min(upper[node, j], cut), max(lower[node, j], cut)
         categories = {j: codes[ends] for j, codes in allowed.items()}
         undecided = np.zeros(len(ends), dtype=np.bool_)
         return Leaves(lower[ends], upper[ends], missing[ends], categories, levels[ends], undecided)
+
+
+def _last_on_left(threshold: float, slope: float, offset: float) -> float:
+    """Carry a threshold back through a line, keeping a round value on it to its own side."""
+    if not slope:
+        return np.inf if offset <= threshold else -np.inf
+    cut = (threshold - offset) / slope
+    nearest = nearest_round(np.array([threshold]), slope, offset).item()
+    if slope * nearest + offset <= threshold:
+        return max(cut, nearest)
+    return min(cut, math.nextafter(nearest, -math.inf))
 
 
 def _join(trees: list[Tree], roots: Ints) -> Tree:
