@@ -1,0 +1,164 @@
+"""One person's cheapest actions, each with a different set of changed features."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from recourse_analysis.audit.answers import FOUND, STATUSES, UNKNOWN, Answers
+from recourse_analysis.audit.options import Options
+from recourse_analysis.audit.solver import Solver
+from recourse_bandit.advice import Change
+from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.candidates import Limits
+from recourse_bandit.explain import describe_changes
+from recourse_bandit.robustness import Rate, invalidation_rate
+
+Sets = Literal["minimal", "distinct", "exclusive"]
+MOST_ITEMS = 20
+_TURNS_PER_ITEM = 12
+_CAUTIONS = np.array([0.3, 0.5, 0.65, 0.8, 1.0, 1.3, 1.7, 2.5])  # times the target's z-score
+
+
+class Item(NamedTuple):
+    changes: list[Change]
+    keep: list[str]  # the features that must stay as they are
+    cost: float
+    score: float  # the model's, after the changes
+    invalidation_rate: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "changes": [change.to_json() for change in self.changes],
+            "keep": self.keep,
+            "cost": round(self.cost, 6),
+            "score_after": round(self.score, 4),
+            "invalidation_rate": round(self.invalidation_rate, 4),
+        }
+
+
+@dataclass(frozen=True)
+class Flipset:
+    status: str  # found, impossible, unknown or already_favourable
+    score: float
+    items: list[Item]  # cheapest first
+    reason: str | None = None  # why there are none
+    is_fragile: bool = False  # actions exist, but none was found that meets the invalidation target
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "score": round(self.score, 4),
+            "items": [item.to_json() for item in self.items],
+            "reason": self.reason,
+        }
+
+
+class _Branch(NamedTuple):
+    """The cheapest action among those that leave some features alone and change some others."""
+
+    rank: tuple[float, float, int]
+    answer: Answers
+    stay: Bools
+    move: Bools
+
+
+def sturdier(solver: Solver, person: Options, limits: Limits) -> Answers:
+    """Return the cheapest actions that bear ever larger misses of their values."""
+    cautions = _CAUTIONS * NormalDist().inv_cdf(1 - min(limits.max_invalidation, 0.4))
+    copies = person[np.zeros(len(cautions), dtype=np.int64)]
+    answers = solver.solve(copies, limits.model, cautions, prove=False)
+    return answers[answers.found]
+
+
+class FlipsetSearch:
+    """Splits the actions into branches that leave out the sets already listed, cheapest first."""
+
+    def __init__(self, solver: Solver, person: Options, limits: Limits, sets: Sets) -> None:
+        self._solver, self._person, self._limits, self._sets = solver, person, limits, sets
+        self._before = person.before[0]
+        self._branches: list[_Branch] = []
+        self._pushed = 0
+        self.cheapest = solver.solve(person, limits.model)
+
+    def status(self, items: list[Item]) -> str:
+        state = self.cheapest.states.item()
+        return STATUSES[UNKNOWN if state == FOUND and not items else state]
+
+    def items(self, count: int) -> list[Item]:
+        nothing = np.zeros(len(self._before), dtype=np.bool_)
+        self._push(self.cheapest, nothing[None], nothing[None])
+        items: list[Item] = []
+        listed: list[Bools] = []
+        for _ in range(_TURNS_PER_ITEM * count):
+            if not self._branches:
+                break
+            branch = heapq.heappop(self._branches)
+            target = branch.answer.targets[0]
+            changed = self._changed(target)
+            within = [each for each in listed if not (each & ~changed).any()]
+            if within and self._sets == "minimal":
+                self._split(branch, min(within, key=np.sum))
+            elif (rate := self._rate(target)).bound > self._limits.max_invalidation:
+                self._strengthen(branch)
+            else:
+                items.append(self._item(branch.answer, rate))
+                listed.append(changed)
+                if len(items) == count:
+                    break
+                self._split(branch, changed)
+        return sorted(items, key=lambda item: round(item.cost, 11))
+
+    def _split(self, branch: _Branch, used: Bools) -> None:
+        parts = list(self._parts(branch.stay, branch.move, used))
+        if parts:
+            stay, move = map(np.array, zip(*parts, strict=True))
+            copies = self._person[np.zeros(len(parts), dtype=np.int64)]
+            options = copies.narrowed(stay=stay, move=move)
+            self._push(self._solver.solve(options, self._limits.model, prove=False), stay, move)
+
+    def _parts(self, stay: Bools, move: Bools, used: Bools) -> Iterator[tuple[Bools, Bools]]:
+        """Cover the branch, less the actions that `used` rules out, with parts that do not meet."""
+        if self._sets == "exclusive":
+            yield stay | used, move
+            return
+        single = np.eye(len(used), dtype=np.bool_)
+        for j in np.flatnonzero(used & ~move):
+            yield stay | single[j], move
+            move = move | single[j]
+        if self._sets == "distinct":
+            for j in np.flatnonzero(self._solver.deployment.rules.mutable & ~used & ~stay):
+                yield stay, move | single[j]
+                stay = stay | single[j]
+
+    def _strengthen(self, branch: _Branch) -> None:
+        options = self._person.narrowed(stay=branch.stay, move=branch.move)
+        answers = sturdier(self._solver, options, self._limits)
+        for place in answers.costs.argsort(kind="stable")[:, None]:
+            if self._rate(answers.targets[place[0]]).bound <= self._limits.max_invalidation:
+                self._push(answers[place], branch.stay[None], branch.move[None])
+                return
+
+    def _push(self, answers: Answers, stay: Bools, move: Bools) -> None:
+        for row in np.flatnonzero(answers.found).tolist():
+            self._pushed += 1
+            rank = round(answers.costs.item(row), 11), answers.totals.item(row), self._pushed
+            branch = _Branch(rank, answers[row : row + 1], stay[row], move[row])
+            heapq.heappush(self._branches, branch)
+
+    def _changed(self, target: Floats) -> Bools:
+        return np.abs(target - self._before) > 0
+
+    def _rate(self, target: Floats) -> Rate:
+        noise = self._solver.deployment.precision * self._changed(target)
+        return invalidation_rate(self._limits.model, target, noise, self._limits.max_invalidation)
+
+    def _item(self, answer: Answers, rate: Rate) -> Item:
+        schema, model, target = self._solver.deployment.schema, self._limits.model, answer.targets
+        keep = [schema.names[j] for j in np.flatnonzero(~self._changed(target[0]))]
+        changes = describe_changes(schema, self._before, target[0])
+        score = model.scores(model.margins(target)).item()
+        return Item(changes, keep, answer.costs.item(), score, rate.estimate)

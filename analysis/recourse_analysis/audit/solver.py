@@ -1,0 +1,35 @@
+"""What the three kinds of search share."""
+
+from abc import ABC, abstractmethod
+
+from recourse_analysis.audit.answers import Answers
+from recourse_analysis.audit.options import OptionLister, Options, Question
+from recourse_bandit.arrays import Floats
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.models import Model
+
+
+class Solver(ABC):
+    """Finds refused people's cheapest actions. The owner's model approves every one."""
+
+    def __init__(self, deployment: Deployment, model: Model, grid_size: int) -> None:
+        self.deployment = deployment
+        self.lister = OptionLister(deployment, model, grid_size)
+
+    def pose(self, people: Floats, question: Question) -> Options:
+        return self.lister.list(people, question)
+
+    @abstractmethod
+    def solve(
+        self, options: Options, model: Model, cautions: Floats | None = None, prove: bool = True
+    ) -> Answers:
+        """Answer for `model`: the solver's own, perhaps with another cut-off.
+
+        With `cautions`, each value that a person changes must still do when it is missed by that
+        many times its precision. Without `prove`, `impossible` speaks only of the grid.
+        """
+
+    def misses(self, options: Options, cautions: Floats) -> Floats:
+        """Return how far from each slot a person may land."""
+        precision = options.spread(self.deployment.precision[options.columns])
+        return cautions[:, None] * precision * (options.shifts != 0)
