@@ -1,0 +1,109 @@
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recourse_cli.options import AsJson, CsvPath, Directory, split_names
+from recourse_cli.store_options import StoreUrl, end_if_rejected, note_rejected
+
+app = typer.Typer()
+Answer = dict[str, Any]
+_CSV_COLUMNS = (
+    *("line", "subject_id", "id", "status", "summary", "cost", "improvement_probability"),
+    *("invalidation_rate", "deadline", "version", "cause"),
+)
+
+
+@app.command()
+def recommend(
+    directory: Directory,
+    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Record no decision.")] = False,
+    subject_column: Annotated[
+        str | None, typer.Option(help="The column of people's ids. Default: one named like an id.")
+    ] = None,
+    fixed: Annotated[str | None, typer.Option(metavar="A,B", help="Leave these unchanged.")] = None,
+    max_changes: Annotated[int | None, typer.Option(help="Change at most this many.")] = None,
+    max_invalidation: Annotated[
+        float | None, typer.Option(help="The highest chance that a roughly followed plan fails.")
+    ] = None,
+    alternatives: Annotated[int, typer.Option(help="Offer this many other ways too.")] = 0,
+    store: StoreUrl = None,
+    csv: CsvPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Advise the people in a file, and record each decision.
+
+    Bad rows are listed with line and cause, the others go through, and the exit code is then 2.
+    """
+    from recourse_bandit.deployment import Deployment
+    from recourse_bandit.errors import InvalidInputError
+    from recourse_cli.output import note, progress, say
+    from recourse_service.people_files import advise_file, find_subject_column
+
+    deployment = Deployment.load(directory)
+    if csv and csv.exists() and csv.samefile(people):
+        raise InvalidInputError(f"--csv would overwrite {people}. Name another file.")
+    if subject_column is None and (subject_column := find_subject_column(deployment, people)):
+        note(f"Subject ids come from the column {subject_column}.")
+    elif subject_column is None and not dry_run:
+        note("No column holds subject ids, so these people cannot be looked up or erased by id.")
+    answers = advise_file(
+        deployment,
+        people,
+        store,
+        subject_column,
+        fixed=split_names(fixed),
+        max_changes=max_changes,
+        max_invalidation=max_invalidation,
+        alternatives=alternatives,
+        dry_run=dry_run,
+    )
+    statuses: Counter[str] = Counter()
+
+    def shown(advance: Callable[[int], None]) -> Iterator[Answer]:
+        for answer in _printed_as_json(answers) if as_json else answers:
+            statuses[answer["status"]] += 1
+            advance(1)
+            if answer["status"] == "rejected":
+                note_rejected(answer)
+            elif not (as_json or csv):
+                who = answer["subject_id"] or f"line {answer['line']}"
+                say("  ".join(filter(None, [who, answer["id"], answer["summary"]])))
+            yield answer
+
+    with progress("Advising") as advance, closing(answers):
+        if csv:
+            _write_table(csv, shown(advance))
+        else:
+            deque(shown(advance), maxlen=0)
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items()) or "No rows"
+    note(f"{tally}.{' Nothing was recorded.' if dry_run else ''}")
+    end_if_rejected(statuses["rejected"])
+
+
+def _printed_as_json(answers: Iterator[Answer]) -> Iterator[Answer]:
+    from recourse_cli.output import to_json
+
+    started = False
+    try:
+        for answer in answers:
+            print(",\n" if started else "[", to_json(answer), sep="", end="")
+            started = True
+            yield answer
+    finally:
+        if started:  # also after an error, so that the decisions made so far can be read
+            print("]")
+    if not started:
+        print("[]")
+
+
+def _write_table(path: Path, answers: Iterator[Answer]) -> None:
+    from recourse_analysis.reporting import write_csv
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    write_csv(path, _CSV_COLUMNS, ([each.get(name) for name in _CSV_COLUMNS] for each in answers))

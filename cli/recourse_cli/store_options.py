@@ -1,0 +1,53 @@
+"""What the commands that open a store share."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from recourse_bandit.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from recourse_service.ledger import Ledger
+
+Result = TypeVar("Result")
+StoreUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        envvar="RECOURSE_STORE",
+        metavar="URL",
+        help="redis://HOST:PORT, or sqlite. Default: [service] store, or else the folder's SQLite.",
+    ),
+]
+
+
+def on_store(
+    directory: Path, store: str | None, work: Callable[["Ledger"], Awaitable[Result]]
+) -> Result:
+    """Do some work on a deployment's store, without loading its model."""
+    import asyncio
+
+    from recourse_bandit.settings import load_settings
+    from recourse_service.ledger import open_ledger
+
+    async def run() -> Result:
+        async with open_ledger(directory, load_settings(directory), store) as ledger:
+            return await work(ledger)
+
+    return asyncio.run(run())
+
+
+def note_rejected(row: dict[str, Any]) -> None:
+    from recourse_cli.output import note
+
+    note(f"line {row['line']}: {row['cause']}")
+
+
+def end_if_rejected(count: int) -> None:
+    if count:
+        raise InvalidInputError(
+            f"{count:,} {'row was' if count == 1 else 'rows were'} rejected, as listed above. "
+            "The others went through."
+        )

@@ -1,0 +1,134 @@
+"""What callers send. The same checks serve HTTP, files and the console."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from math import isfinite
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    field_validator,
+)
+
+from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.events import Result
+from recourse_bandit.recommender import MOST_ALTERNATIVES
+from recourse_bandit.settings import LOWEST_INVALIDATION
+
+LONGEST_ID = 200
+
+
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _read_moment(value: Any) -> Any:
+    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    if isinstance(moment, datetime) and moment.tzinfo is None:
+        return moment.replace(tzinfo=UTC)
+    return moment
+
+
+Identifier = Annotated[
+    str,
+    Field(min_length=1, max_length=LONGEST_ID, pattern=r"^[^\x00-\x1f]*$"),
+    BeforeValidator(_number_as_text),
+]
+Moment = Annotated[
+    datetime, BeforeValidator(_read_moment)
+]  # ISO 8601; UTC unless it says otherwise
+Scalar = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
+OptionNumber = Annotated[int, Field(ge=0, le=MOST_ALTERNATIVES)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Question(Body):
+    """A person to advise."""
+
+    features: dict[str, Scalar] = Field(description="Each feature's value, by name.")
+    subject_id: Identifier | None = Field(
+        None, description="Your id for the person. Erasure and search need it."
+    )
+    fixed: list[str] = Field(
+        default_factory=list, max_length=10_000, description="What this person cannot change."
+    )
+    max_changes: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    max_invalidation: Annotated[float, Field(ge=LOWEST_INVALIDATION, le=1)] | None = Field(
+        None, description="The highest acceptable chance that a roughly followed plan fails."
+    )
+    alternatives: OptionNumber = Field(0, description="How many other ways to offer.")
+    dry_run: bool = Field(False, description="Answer, but record no decision.")
+
+    @field_validator("features")
+    @classmethod
+    def _check_values(cls, features: dict[str, Any]) -> dict[str, Any]:
+        for name, value in features.items():
+            kind = type(value)
+            if (kind is float and not isfinite(value)) or kind in (list, dict):
+                raise InvalidInputError(
+                    f"{name[:100]} must be a finite number, text or null, not {quote(value)}.", name
+                )
+        return features
+
+    def limits(self) -> dict[str, Any]:
+        return {
+            "fixed": sorted(set(self.fixed)),
+            "max_changes": self.max_changes,
+            "max_invalidation": self.max_invalidation,
+            "alternatives": self.alternatives,
+        }
+
+
+class Pick(Body):
+    """The option that the person took: 0 is the advice, 1 its first alternative."""
+
+    alternative: OptionNumber
+    correct: bool = Field(False, description="Change the pick although an outcome is known.")
+
+
+class Outcome(Body):
+    """What came of a piece of advice."""
+
+    result: Result = Field(examples=["improved"])
+    observed_at: Moment | None = Field(None, description="When it happened; by default now.")
+    alternative: OptionNumber | None = Field(None, description="The option that was followed.")
+    correct: bool = Field(False, description="Replace an earlier outcome on purpose.")
+
+
+class IdentifiedOutcome(Outcome):
+    id: Identifier
+
+
+AnyBody = TypeVar("AnyBody", bound=Body)
+
+
+def explain_invalid(faults: Sequence[Any], kind: Any = None) -> InvalidInputError:
+    """Turn pydantic's faults with a body of some kind into an error that names one field."""
+    # A misspelt field is also a missing one, and the misspelling is the more useful to name.
+    fault = min(faults, key=lambda each: each["type"] != "extra_forbidden")
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, InvalidInputError):
+        return cause
+    field = ".".join(map(str, fault["loc"]))[:200] or "body"
+    if fault["type"] == "missing":
+        return InvalidInputError(f"{field} is missing.", field)
+    if fault["type"] == "extra_forbidden":
+        hint = f" {suggest(field, kind.model_fields)}" if hasattr(kind, "model_fields") else ""
+        return InvalidInputError(f"{quote(field)} is not a known field.{hint}", field)
+    cause = fault["msg"].removeprefix("Value error, ")[:300]
+    return InvalidInputError(f"{field} is {quote(fault.get('input'))}. {cause}.", field)
+
+
+def parse(kind: type[AnyBody], raw: Any) -> AnyBody:
+    try:
+        return kind.model_validate(raw)
+    except ValidationError as error:
+        raise explain_invalid(error.errors(), kind) from None

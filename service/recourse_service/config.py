@@ -1,0 +1,52 @@
+"""The `[service]` table of `recourse.toml`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from recourse_bandit.durations import parse_days
+from recourse_bandit.errors import InvalidInputError, suggest
+from recourse_bandit.settings import Section, Settings, parse_section
+
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that lets workers share their metrics
+
+Count = Annotated[int, Field(ge=1)]
+
+
+class RedisSettings(Section):
+    namespace: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "recourse"
+    wait_for_replicas: Annotated[int, Field(ge=0)] = 0
+    accept_data_loss: bool = False
+
+
+class ServiceSettings(Section):
+    store: str | None = None
+    retention: str | None = None  # personal values older than this are erased
+    group_by: str | None = None  # the column by which outcomes are counted
+    group_edges: tuple[float, ...] = ()  # cut a numeric `group_by` into bands
+    smallest_group: Annotated[int, Field(ge=2)] = 10
+    watch: bool = True  # take over a changed model or changed rules without being asked
+    max_body_bytes: Count = 1_000_000
+    max_batch_bytes: Count = 64_000_000
+    max_batch_rows: Count = 20_000
+    requests_per_second: Count = 20_000  # for each key, on each worker
+    redis: RedisSettings = RedisSettings()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.retention:
+            parse_days(self.retention)
+        if list(self.group_edges) != sorted(set(self.group_edges)):
+            raise ValueError("group_edges must rise.")
+        return self
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        service = parse_section(cls, settings.service, "service")
+        columns = [*settings.features, *settings.data.ignored]
+        if service.group_by and service.group_by not in columns:
+            raise InvalidInputError(
+                f"[service] group_by is {service.group_by!r}, which is neither a feature nor an "
+                f"ignored column. {suggest(service.group_by, columns)}"
+            )
+        return service

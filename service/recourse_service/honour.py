@@ -1,0 +1,43 @@
+"""Finds open advice that a deployment would no longer honour."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.errors import InvalidInputError
+from recourse_service.records import Record
+
+
+def find_unhonoured(deployment: Deployment, records: Iterable[Record]) -> list[dict[str, Any]]:
+    """Judge the option that each person took, or else the advice. Erased ones cannot be judged."""
+    return [
+        {
+            "id": record.id,
+            "subject_id": record.personal["subject_id"],
+            "version": decision["version"],
+            "reason": reason,
+        }
+        for record in records
+        if record.personal
+        and (decision := record.entry["decision"])["version"] != deployment.version
+        and (reason := _objection(deployment, record.personal, decision.get("alternative", 0)))
+    ]
+
+
+def _objection(deployment: Deployment, personal: dict[str, Any], option: int) -> str | None:
+    schema, answer = deployment.schema, personal["answer"]
+    changes = [answer, *answer["alternatives"]][option]["changes"]
+    before = {name: value for name, value in personal["features"].items() if name in schema.names}
+    after = before | {each["feature"]: each["to"] for each in changes if each["feature"] in before}
+    try:
+        start, person = schema.read(before), schema.read(after)
+        model = deployment.model.for_person(person)
+        if answer["cutoff"] is not None:
+            model = model.with_cutoff(answer["cutoff"])
+        if not model.approves(person.values[None]).item():
+            return "The model would refuse this person after the changes."
+    except InvalidInputError as error:
+        return f"The model cannot judge this person. {error}"
+    if not deployment.rules.permits(start.values, person.values[None]).item():
+        return "The rules no longer permit these changes."
+    return None

@@ -1,0 +1,19 @@
+"""Where the analyses join the way of a request."""
+
+from typing import TYPE_CHECKING
+
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.recommender import Recommender
+from recourse_service.bodies import Question
+
+if TYPE_CHECKING:
+    from recourse_service.desk import Desk
+
+
+def build_recommender(deployment: Deployment) -> Recommender:
+    return Recommender(deployment)
+
+
+async def cutoff_for(desk: "Desk", question: Question) -> float | None:
+    """Return a subject's own cut-off, or None where everyone has the model's."""
+    return None

@@ -1,0 +1,128 @@
+"""Lets a request reach its route: key, role, rate and size are checked before the body is read."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, ClassVar, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
+
+from recourse_service.desk import Desk
+from recourse_service.http.problems import PROBLEM_TYPE, Json, ProblemError
+from recourse_service.keys import Caller, Keys, Role
+
+Access = Literal[Role, "any key", "anyone"]
+_PROBLEM = {"content": {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+
+
+class Throttle:
+    """A token bucket for each key, which holds one second's worth."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def check(self, name: str, rate: int) -> None:
+        now = time.monotonic()
+        tokens, filled_at = self._buckets.get(name, (rate, now))
+        tokens = min(rate, tokens + (now - filled_at) * rate)
+        if tokens < 1:
+            detail = f"This key may send {rate:,} requests a second."
+            raise ProblemError(429, detail, {"Retry-After": "1"})
+        self._buckets[name] = tokens - 1, now
+
+
+class Call(Request):
+    """The request that a route receives."""
+
+    caller: Caller  # absent on routes that are open to anyone
+    size_limit: int
+
+    @property
+    def desk(self) -> Desk:
+        return self.scope["state"]["desk"]
+
+    @property
+    def api_keys(self) -> Keys:
+        return self.scope["state"]["keys"]
+
+    def throttle(self, name: str) -> None:
+        self.scope["state"]["throttle"].check(name, self.desk.settings.requests_per_second)
+
+    async def authenticate(self) -> Caller:
+        scheme, _, key = self.headers.get("authorization", "").partition(" ")
+        caller = await self.api_keys.identify(key.strip()) if scheme.lower() == "bearer" else None
+        if caller is None:
+            detail = "Send a valid key in the header `Authorization: Bearer KEY`."
+            raise ProblemError(401, detail, {"WWW-Authenticate": "Bearer"})
+        self.scope["caller"] = caller.name
+        self.throttle(caller.name)
+        return caller
+
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            self._check_size(int(self.headers.get("content-length", 0)))
+            received = bytearray()
+            try:
+                async for chunk in self.stream():
+                    received += chunk
+                    self._check_size(len(received))
+            except ClientDisconnect:
+                raise ProblemError(400, "The body was cut short.") from None
+            self._body = bytes(received)
+        return self._body
+
+    async def json(self) -> Any:
+        # This parser refuses nesting beyond 200 levels. It lets NaN through, so that the check
+        # that refuses it can name the field.
+        try:
+            return from_json(await self.body(), cache_strings="keys")
+        except ValueError as error:
+            raise ProblemError(400, f"The body is not valid JSON: {error}.") from None
+
+    def _check_size(self, size: int) -> None:
+        if size > self.size_limit:
+            raise ProblemError(413, f"The body is larger than {self.size_limit:,} bytes.")
+
+
+class GuardedRoute(APIRoute):
+    access: ClassVar[Access]
+    takes_batches: ClassVar[bool]
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        if self.access != "anyone":
+            needs = {"security": [{"key": []}], "x-role": self.access}
+            options["openapi_extra"] = (options.get("openapi_extra") or {}) | needs
+        super().__init__(*arguments, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, access = super().get_route_handler(), self.access
+
+        async def guard(request: Request) -> Response:
+            call = Call(request.scope, request.receive)
+            if access != "anyone":
+                call.caller = await call.authenticate()
+                if access != "any key" and not call.caller.may(access):
+                    raise ProblemError(403, f"This needs a key with the role `{access}`.")
+            limits = call.desk.settings
+            call.size_limit = (
+                limits.max_batch_bytes if self.takes_batches else limits.max_body_bytes
+            )
+            return await handle(call)
+
+        return guard
+
+
+def open_to(access: Access, tag: str, *, batches: bool = False) -> APIRouter:
+    """Return a router for routes that need one role. With `batches`, they take large bodies."""
+    return APIRouter(
+        tags=[tag],
+        route_class=type("Route", (GuardedRoute,), {"access": access, "takes_batches": batches}),
+        default_response_class=Json,
+        generate_unique_id_function=lambda route: route.name,
+        responses={
+            "4XX": {"description": "The request is refused; `detail` says why.", **_PROBLEM},
+            503: {"description": "The store is down or full. Try again.", **_PROBLEM},
+        },
+    )

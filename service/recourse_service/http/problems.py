@@ -1,0 +1,84 @@
+"""JSON answers, and errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from recourse_bandit.errors import ConflictError, InvalidInputError, UnknownDecisionError
+from recourse_service.bodies import explain_invalid
+from recourse_service.keys import UnknownKeyError
+from recourse_service.ledger import encode
+from recourse_service.stores.base import StoreUnavailableError
+
+PROBLEM_TYPE = "application/problem+json"
+_STATUSES = {UnknownDecisionError: 404, UnknownKeyError: 404, ConflictError: 409}
+
+
+class Json(Response):
+    """An answer that is serialised once, without a second pass through its response model."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return encode(content)
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    field: str | None
+
+
+class ProblemError(HTTPException):
+    """A refusal that is not about the content of the input."""
+
+
+def problem(status: int, detail: str, field: str | None = None) -> dict[str, Any]:
+    title = HTTPStatus(status).phrase
+    return {
+        "type": "about:blank",
+        "title": title,
+        "status": status,
+        "detail": detail,
+        "field": field,
+    }
+
+
+def problem_of(error: InvalidInputError) -> dict[str, Any]:
+    return problem(_STATUSES.get(type(error), 422), str(error), error.field and error.field[:200])
+
+
+def _respond(document: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+    return Json(document, document["status"], headers, PROBLEM_TYPE)
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    match error:
+        case InvalidInputError():
+            return _respond(problem_of(error))
+        case HTTPException():
+            return _respond(problem(error.status_code, error.detail), error.headers)
+        case RequestValidationError(body=bytes()):
+            return _respond(problem(415, "Send the body with `Content-Type: application/json`."))
+        case RequestValidationError():
+            faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+            body_field = getattr(request.scope["route"], "body_field", None)
+            kind = body_field and body_field.field_info.annotation
+            return _respond(problem_of(explain_invalid(faults, kind)))
+        case StoreUnavailableError():
+            detail = "The store is down or full. Send the same request again shortly."
+            return _respond(problem(503, detail), {"Retry-After": "1"})
+    return _respond(problem(500, "The service failed. Its log says where."))
+
+
+def handle_errors(app: FastAPI) -> None:
+    kinds = InvalidInputError, HTTPException, RequestValidationError, StoreUnavailableError
+    for kind in (*kinds, Exception):
+        app.add_exception_handler(kind, _handle)

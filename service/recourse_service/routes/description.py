@@ -1,0 +1,66 @@
+"""What the service says of itself. Only a caller with a key sees the deployment's features."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.features import Feature
+from recourse_bandit.schema import Person
+from recourse_service.http import Call, Json, open_to
+from recourse_service.http.problems import Problem
+
+public = open_to("anyone", "Operations")
+signed_in = open_to("any key", "Advice")
+_GENERIC_EXAMPLE = {"duration_months": 48, "amount": 9000, "housing": "rent", "age": 43}
+
+
+def example_person(deployment: Deployment) -> dict[str, Any]:
+    """Return a generated person, if possible one whom the model refuses."""
+    rows = deployment.population.sample(200, np.random.default_rng(0))
+    return deployment.schema.describe(Person(rows[deployment.model.approves(rows).argmin()]))
+
+
+def _feature_schema(feature: Feature) -> dict[str, Any]:
+    kinds: list[dict[str, Any]] = [
+        {"enum": feature.categories} if feature.is_category else {"type": "number"}
+    ]
+    if feature.settings.may_be_missing:
+        kinds.append({"type": "null"})
+    return {"title": feature.label, "anyOf": kinds}
+
+
+@public.get("/openapi.json", include_in_schema=False)
+async def describe_api(call: Call) -> Json:
+    document = deepcopy(call.app.openapi())
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    question, example = components["schemas"]["Question"], _GENERIC_EXAMPLE
+    if "authorization" in call.headers:
+        await call.authenticate()
+        schema, example = call.desk.deployment.schema, example_person(call.desk.deployment)
+        question["properties"]["features"] |= {
+            "properties": {feature.name: _feature_schema(feature) for feature in schema.features},
+            "required": schema.names,
+        }
+    question["examples"] = [{"features": example, "subject_id": "applicant-1042"}]
+    return Json(document)
+
+
+@signed_in.get("/v1/deployment", response_model=dict[str, Any])
+async def describe_deployment(call: Call) -> Json:
+    """The features and their rules, a generated example, and the caller's own name and roles."""
+    deployment = call.desk.deployment
+    return Json(
+        {
+            "version": deployment.version,
+            "features": [
+                {**feature.settings.model_dump(), "name": feature.name, "label": feature.label}
+                for feature in deployment.schema.features
+            ],
+            "example": example_person(deployment),
+            "caller": {"name": call.caller.name, "roles": sorted(call.caller.roles)},
+        }
+    )

@@ -1,0 +1,73 @@
+"""How the service and its learning stand."""
+
+from typing import Any
+
+from fastapi import Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.responses import PlainTextResponse
+
+from recourse_service.http import Call, Json, open_to
+from recourse_service.http.answers import ServiceStatus
+from recourse_service.http.observe import render_metrics
+from recourse_service.stores.base import StoreUnavailableError
+from recourse_service.tally import Tally
+
+probing = open_to("anyone", "Operations")
+reading = open_to("read", "Oversight")
+
+
+@probing.get("/healthz", response_model=dict[str, str])
+async def is_alive() -> Json:
+    """Answers as long as the worker runs."""
+    return Json({"status": "ok"})
+
+
+@probing.get("/readyz", response_model=dict[str, str])
+async def is_ready(call: Call) -> Json:
+    """Answers 503 while the store is down or full."""
+    await call.desk.ledger.check()
+    return Json({"status": "ready"})
+
+
+@reading.get("/v1/status", response_model=ServiceStatus)
+async def get_status(call: Call) -> Json:
+    """Counts that include every write acknowledged so far, by any replica."""
+    return Json({**await call.desk.status(), "reload_error": call.state.versions.error})
+
+
+@reading.get("/v1/evidence", response_model=Any)
+async def get_evidence(call: Call) -> Json:
+    """For each kind of change: the chance that it helps, and the outcomes behind that."""
+    await call.desk.follower.catch_up()
+    return Json(call.desk.adviser.learner.evidence())
+
+
+@reading.get("/v1/outcomes/summary", response_model=dict[str, Any])
+async def summarise_outcomes(call: Call) -> Json:
+    """Counts by the month of the decision and by the owner's group column, less small groups."""
+    desk = call.desk
+    await desk.follower.catch_up()
+    tally, settings = desk.follower[Tally], desk.settings
+    groups = tally.groups(settings.smallest_group)
+    return Json({"months": tally.months(), "group_by": settings.group_by, **groups})
+
+
+@reading.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(call: Call) -> Response:
+    """Prometheus metrics."""
+    desk = call.desk
+    try:
+        counts = await desk.counts()
+        await desk.ledger.check()
+    except StoreUnavailableError:
+        counts = {}
+    gauges = {
+        "recourse_store_up": ("Whether the store can be used.", float(bool(counts))),
+        "recourse_log_position": ("Log entries folded by this worker.", desk.follower.position),
+        "recourse_skipped_entries": ("Log entries that a fold failed on.", desk.follower.skipped),
+        "recourse_reload_failed": (
+            "Whether the folder holds a version that cannot be served.",
+            float(call.state.versions.error is not None),
+        ),
+    }
+    return Response(render_metrics(counts, gauges), media_type=CONTENT_TYPE_LATEST)

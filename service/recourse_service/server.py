@@ -1,0 +1,105 @@
+"""Runs the application under uvicorn."""
+
+import asyncio
+import gc
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.errors import ConflictError, InvalidInputError
+from recourse_service.config import METRICS_FOLDER
+from recourse_service.desk import directory_of
+from recourse_service.keys import ENVIRONMENT_KEY, Keys
+from recourse_service.ledger import COMMAND, open_ledger
+from recourse_service.logs import log_settings
+
+_SHORTEST_SAFE_KEY = 16
+_GRACE_SECONDS = 30
+
+
+def _application(deployment: Deployment | Path, store: str | None) -> Any:
+    from recourse_service.app import create_app
+
+    loaded = Deployment.load(deployment) if isinstance(deployment, Path) else deployment
+    app = create_app(loaded, store, os.environ.get(ENVIRONMENT_KEY, "").strip())
+    gc.freeze()  # or each full collection walks every imported library, and requests wait
+    return app
+
+
+async def _prepare(deployment: Deployment, store: str | None, tell: Callable[[str], None]) -> None:
+    """Check the store, and see to it that someone can get in."""
+    async with open_ledger(directory_of(deployment), deployment.settings, store) as ledger:
+        tell(f"Store: {ledger.store.label}")
+        keys = Keys(ledger)
+        if given := os.environ.get(ENVIRONMENT_KEY, "").strip():
+            if len(given) < _SHORTEST_SAFE_KEY:
+                tell(
+                    f"{ENVIRONMENT_KEY} is short enough to guess. `recourse keys` makes safe ones."
+                )
+        elif not await keys.describe():
+            with suppress(ConflictError):  # another replica was first, and has shown it
+                key = await keys.create("first-admin", ["admin"], COMMAND)
+                tell(f"Your admin key, shown only this once:\n\n    {key}\n")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    deployment: Deployment,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    store: str | None = None,
+    *,
+    workers: int = 1,
+    access_log: bool = False,
+    certificate: Path | None = None,
+    private_key: Path | None = None,
+    tell: Callable[[str], None] = print,
+) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests under way and save a snapshot."""
+    with _listen(host, port) as listener, TemporaryDirectory() as metrics:
+        asyncio.run(_prepare(deployment, store, tell))
+        config = uvicorn.Config(
+            partial(_application, deployment if workers == 1 else directory_of(deployment), store),
+            factory=True,
+            lifespan="on",
+            ws="none",
+            workers=workers,
+            log_config=log_settings(access_log=access_log),
+            access_log=False,  # uvicorn's own would show subject ids in paths
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            ssl_certfile=certificate,
+            ssl_keyfile=private_key,
+        )
+        address = f"[{host}]" if ":" in host else host
+        scheme = "https" if certificate else "http"
+        tell(f"Serving on {scheme}://{address}:{listener.getsockname()[1]}")
+        if workers > 1:
+            os.environ[METRICS_FOLDER] = metrics
+            Multiprocess(config, sockets=[listener]).run()
+            return
+        server = uvicorn.Server(config)
+        server.run([listener])
+        if not server.started:
+            raise InvalidInputError("The service could not start; the lines above say why.")

@@ -1,0 +1,73 @@
+"""Lets a changed model or changed rules take over while the service keeps answering."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.population import POPULATION_FILE
+from recourse_bandit.schema import Person
+from recourse_bandit.settings import SETTINGS_FILE
+from recourse_service.adviser import Adviser
+from recourse_service.desk import Desk, directory_of
+from recourse_service.stores.base import StoreUnavailableError
+
+_REHEARSALS = 20
+_log = logging.getLogger(__name__)
+
+
+def rehearse(deployment: Deployment) -> None:
+    """Advise a few generated people, so that no real one meets a fault or a compiler first."""
+    recommender = Adviser(deployment).recommender
+    for row in deployment.population.sample(_REHEARSALS, np.random.default_rng(0)):
+        recommender.advise(Person(row))
+
+
+def _load(directory: Path) -> Deployment:
+    deployment = Deployment.load(directory)
+    rehearse(deployment)
+    return deployment
+
+
+class Versions:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._directory = directory_of(desk.deployment)
+        self._loaded = self._seen = self._stamps()
+        self._turn = asyncio.Lock()
+        self.error: str | None = None  # why the folder's present contents are not being served
+
+    def _stamps(self) -> list[tuple[int, int, int] | None]:
+        names = SETTINGS_FILE, POPULATION_FILE, self._desk.deployment.settings.model.file
+        paths = [self._directory / name for name in names if name]
+        found = [path.stat() if path.exists() else None for path in paths]
+        return [each and (each.st_ino, each.st_size, each.st_mtime_ns) for each in found]
+
+    async def reload(self, by: str) -> None:
+        """Serve what the folder holds now. If that cannot be done, the old version stays."""
+        async with self._turn:
+            old, self._loaded = self._desk.deployment.version, self._stamps()
+            try:
+                deployment = await asyncio.to_thread(_load, self._directory)
+            except (InvalidInputError, OSError) as error:
+                self.error = f"Version {old} is still serving. {error}"
+                raise InvalidInputError(self.error) from None
+            await self._desk.take_over(deployment)
+            self.error = None
+            _log.info("Serving version %s", deployment.version)
+            await self._desk.ledger.note(by, "loaded a version", old=old, new=deployment.version)
+
+    async def watch(self) -> None:
+        """Reload once the files have changed and then stayed the same since the last look."""
+        earlier, self._seen = self._seen, self._stamps()
+        if self._desk.settings.watch and self._seen == earlier != self._loaded:
+            try:
+                await self.reload("watcher")
+            except InvalidInputError as error:
+                _log.error("%s", error)
+            except StoreUnavailableError:
+                self._loaded = []  # try again at the next look
+                raise

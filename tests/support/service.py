@@ -1,0 +1,94 @@
+"""A small generated deployment, and the service around it in this process."""
+
+from contextlib import contextmanager
+from functools import cache
+
+import tomlkit
+from fastapi.testclient import TestClient
+
+from recourse_bandit import Deployment
+from recourse_bandit.deployment import schema_of
+from recourse_bandit.models import save_estimator
+from recourse_bandit.population import Population
+from recourse_bandit.settings import Settings
+from recourse_service.app import create_app
+from tests.support.advising import fit_model, loan_table
+
+KEY = "an-admin-key-for-the-tests"
+ADMIN = {"Authorization": f"Bearer {KEY}"}
+FEATURES = {
+    "age": {"change": "frozen"},
+    "income": {"step": 100, "min": 10_000, "max": 90_000},
+    "debt": {"step": 100, "min": 0, "max": 30_000},
+    "savings": {"step": 100, "min": 0, "max": 20_000, "may_be_missing": True},
+    "grade": {"step": 1, "min": 1, "max": 4},
+    "housing": {"kind": "category", "categories": ["free", "own", "rent"]},
+    "has_phone": {"kind": "category", "categories": [False, True]},
+}
+
+
+@cache
+def _trained():
+    frame, good = loan_table()
+    return frame, good, fit_model("logistic", frame, good)
+
+
+@cache
+def _people(approved):
+    frame, _, model = _trained()
+    scores = model.predict_proba(frame)[:, 1]
+    return frame[scores > 0.5 if approved else (scores > 0.05) & (scores < 0.5)].to_dict("records")
+
+
+def refused(number=0):
+    """Return a person whom the model refuses and advice can help."""
+    return dict(_people(False)[number % len(_people(False))])
+
+
+def approved(number=0):
+    return dict(_people(True)[number])
+
+
+def write_deployment(directory):
+    frame, good, model = _trained()
+    data = {"label": "good", "favourable": 1, "ignored": ["region"]}
+    schema = schema_of(Settings(data=data, features=FEATURES))
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "recourse.toml").write_text(tomlkit.dumps({"data": data, "features": FEATURES}))
+    rows = schema.read_frame(frame).values
+    Population.fit(schema, rows, good, model.predict(frame) == 1, prototypes=12).save(directory)
+    save_estimator(model, directory / "model.skops")
+    return directory
+
+
+def configure(directory, **sections):
+    """Set values in recourse.toml, such as `service={"retention": "1d"}`."""
+    path = directory / "recourse.toml"
+    document = tomlkit.parse(path.read_text()).unwrap()
+    for name, values in sections.items():
+        document.setdefault(name, {}).update(values)
+    path.write_text(tomlkit.dumps(document))
+    return directory
+
+
+@contextmanager
+def serving(directory, store=None):
+    """Yield a client with an admin key. `client.desk` is the service's; `client.run` awaits."""
+    with TestClient(create_app(Deployment.load(directory), store, KEY), headers=ADMIN) as client:
+        client.desk, client.run = client.app_state["desk"], client.portal.call
+        yield client
+
+
+def ask(client, number=0, headers=None, **fields):
+    body = {"features": refused(number), **fields}
+    response = client.post("/v1/recommendations", json=body, headers=headers)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def tell(client, id, result="improved", **fields):
+    return client.post(f"/v1/recommendations/{id}/outcome", json={"result": result, **fields})
+
+
+def status(client):
+    return client.get("/v1/status").json()
