@@ -74,3 +74,9 @@ def _parse_day(text: str, day_first: bool | None) -> date | None:
         except ValueError:
             continue
     raise ValueError(_UNREADABLE)
+
+
+def looks_like_date(text: str) -> bool:
+    """Tell whether text is a date, or a month such as Dec-2015."""
+    spellings = (text, f"1 {text}", f"{text}-01")
+    return any(isinstance(parse_moment(each, day_first=True), datetime) for each in spellings)

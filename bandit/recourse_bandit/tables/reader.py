@@ -3,11 +3,12 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,9 @@ from recourse_bandit.tables.columns import Converter, choose_converters, trim
 from recourse_bandit.tables.delimited import Delimited
 from recourse_bandit.tables.layout import Block
 from recourse_bandit.tables.numbers import Mark
+from recourse_bandit.tables.typed import frame_blocks, parquet_blocks
 
-Source = str | PathLike[str] | bytes
+Source: TypeAlias = str | PathLike[str] | bytes | pd.DataFrame
 HEAD_ROWS = 5_000  # these settle how each column is read, whatever the size of a chunk
 CHUNK_ROWS = 20_000
 _MARKS = {",": Mark.POINT, ";": Mark.UNKNOWN}  # by separator
@@ -56,17 +58,16 @@ def stream_table(
     units: Mapping[str, str | None] | None = None,
     chunk_rows: int = CHUNK_ROWS,
 ) -> Iterator[Table]:
-    """Yield a file, or its bytes, in at least one chunk. No value depends on the chunks' size.
+    """Yield a file, its bytes or a DataFrame in one or more chunks, whose size changes no value.
 
     `expected` names find the header, and columns take their spelling; one that is absent is not
     an error. `text` columns, such as identifiers, stay as written. `moments` columns become times
     in UTC. `units` gives the unit that may follow the numbers of a column, such as `%`.
     """
     names = list(dict.fromkeys([*expected, *text, *moments]))
-    stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-    with io.BufferedReader(stream) as buffered:  # type: ignore[type-var]
+    with ExitStack() as files:
         try:
-            raw, mark = _open(buffered, names, chunk_rows)
+            raw, mark = _open(source, files, names, chunk_rows)
             blocks = map(_drop_empty_rows, raw)
             first = _gather(blocks, HEAD_ROWS)
             head = {name: cells[:HEAD_ROWS] for name, cells in first.columns.items()}
@@ -81,17 +82,19 @@ def stream_table(
 
 
 def _open(
-    stream: io.BufferedReader, expected: Sequence[str], most_rows: int
+    source: Source, files: ExitStack, expected: Sequence[str], most_rows: int
 ) -> tuple[Iterator[Block], Mark]:
     """Tell the kind of file by its first bytes. Return its rows and its usual decimal mark."""
+    if isinstance(source, pd.DataFrame):
+        return frame_blocks(source, expected), Mark.POINT_UNLESS_COMMA
+    raw = io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(Path(source))
+    stream = files.enter_context(io.BufferedReader(raw))
     signature = stream.peek(4)[:4]
     if signature == b"PK\x03\x04":
         from recourse_bandit.tables.workbook import workbook_blocks
 
         return workbook_blocks(_seekable(stream), expected, most_rows), Mark.POINT_UNLESS_COMMA
     if signature == b"PAR1":
-        from recourse_bandit.tables.parquet import parquet_blocks
-
         return parquet_blocks(_seekable(stream), expected, most_rows), Mark.POINT_UNLESS_COMMA
     file = Delimited(stream, expected)
     return file.blocks(most_rows), _MARKS.get(file.separator, Mark.POINT_UNLESS_COMMA)

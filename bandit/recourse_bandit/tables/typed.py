@@ -1,17 +1,19 @@
-"""Parquet files. A row's line number is its place in the file, from 1."""
+"""Parquet files and DataFrames, whose columns have types. Their rows are numbered from 1."""
 
 from collections.abc import Iterator, Sequence
 from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.tables.layout import Block, name_columns, rows_per_block
 
 
 def parquet_blocks(stream: IO[bytes], expected: Sequence[str], most_rows: int) -> Iterator[Block]:
+    from pyarrow.parquet import ParquetFile
+
     try:
         file = ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         names = name_columns(file.schema_arrow.names, expected)
@@ -27,8 +29,26 @@ def parquet_blocks(stream: IO[bytes], expected: Sequence[str], most_rows: int) -
         ) from None
 
 
+def frame_blocks(frame: pd.DataFrame, expected: Sequence[str]) -> Iterator[Block]:
+    columns = {}
+    for place, name in enumerate(name_columns(list(map(str, frame.columns)), expected)):
+        column = frame.iloc[:, place]
+        try:
+            cells = pa.array(column, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # values of several types
+            cells = pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+        columns[name] = _as_text(
+            cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        )
+    if not columns:
+        raise InvalidInputError("The table has no columns.")
+    yield Block(np.arange(len(frame)) + 1, columns, {})
+
+
 def _as_text(column: pa.Array) -> pa.Array:
     """Leave 64-bit numbers as they are; spell the rest, so that one reader judges every value."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     kind = column.type
     if pa.types.is_integer(kind) or pa.types.is_float64(kind):
         return column
@@ -37,4 +57,6 @@ def _as_text(column: pa.Array) -> pa.Array:
     try:
         return column.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, UUIDs, raw bytes
-        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], "str")
+        return pa.array(
+            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+        )

@@ -1,0 +1,89 @@
+"""The settings of a column of numbers: special codes, step, safe range and precision."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from recourse_bandit.arrays import Floats
+from recourse_bandit.onboarding.meaning import cannot_be_zero, is_share
+from recourse_bandit.rounding import round_as_said
+
+FEW_VALUES = 12
+_SMALL_COUNT = 20  # steps across the safe range; so few can be hit exactly
+_MOST_DECIMALS = 4
+
+
+def describe_amounts(name: str, values: Floats) -> dict[str, Any]:
+    """Return settings for a column's values, of which none is missing."""
+    if set(np.unique(values)) <= {0, 1}:
+        return {"min": 0, "max": 1, "step": 1}
+    special = _special_codes(name, values)
+    amounts = values[~np.isin(values, special)]
+    distinct = np.unique(amounts)
+    step = _step(distinct)
+    low, high = _safe_range(amounts, distinct, step)
+    is_small_count = step and step >= 1 and (high - low) / step <= _SMALL_COUNT
+    spread = np.clip(amounts, low, high).std()
+    precision = 0 if is_small_count else float(f"{spread / 10:.2g}")
+    return {"min": low, "max": high, "step": step, "special": special, "precision": precision}
+
+
+def _special_codes(name: str, values: Floats) -> list[float]:
+    distinct, counts = np.unique(values, return_counts=True)
+    codes = _negative_codes(distinct) + _high_codes(distinct, counts)
+    amounts = values[~np.isin(values, codes)]
+    if len(distinct) > FEW_VALUES and amounts.min() == 0:
+        positive = amounts[amounts > 0]
+        far_from_zero = np.quantile(positive, 0.01) > 3 * positive.std()
+        if cannot_be_zero(name) or (far_from_zero and not is_share(name)):
+            codes.append(0.0)
+    return sorted(codes) if len(codes) < len(distinct) else []
+
+
+def _negative_codes(distinct: Floats) -> list[float]:
+    """Find -9 or -999 in a column whose amounts are not negative, and -9999 in any."""
+    negative = distinct[distinct < 0].tolist()
+    if negative == [-1]:
+        return negative if len(distinct) > FEW_VALUES else []
+    is_code = [bool(re.fullmatch(r"-(1|9*[6-9]|7+|8+)", f"{value:.15g}")) for value in negative]
+    if all(is_code):
+        return negative
+    far_below = is_code[0] and negative[0] <= -99 and negative[0] < 3 * negative[1]
+    return negative[:1] if far_below else []
+
+
+def _high_codes(distinct: Floats, counts: Floats) -> list[float]:
+    """Find 98, 99 or 9999, several times and far above every other value."""
+    top = len(distinct)
+    while top and re.fullmatch(r"9+[6-9]", f"{distinct[top - 1]:.15g}"):
+        top -= 1
+    stands_apart = 1 < top < len(distinct) and distinct[top] > 1.5 * distinct[top - 1]
+    return distinct[top:].tolist() if stands_apart and counts[top:].sum() >= 3 else []
+
+
+def _step(distinct: Floats) -> float | None:
+    """Return the unit that the values come in, or None if they are finer than anyone says."""
+    for decimals in range(_MOST_DECIMALS + 1):
+        scaled = distinct * 10**decimals
+        whole = np.rint(scaled)
+        if np.abs(scaled).max() < 2**53 and np.allclose(scaled, whole, rtol=1e-13, atol=0):
+            unit = int(np.gcd.reduce(whole.astype(np.int64))) or 1
+            if len(distinct) > FEW_VALUES:
+                rounds = (first * 10**power for power in range(16) for first in (1, 5))
+                unit = max(size for size in rounds if unit % size == 0)
+            return (unit if len(distinct) > 1 else 1) / 10**decimals
+    return None
+
+
+def _safe_range(amounts: Floats, distinct: Floats, step: float | None) -> tuple[float, float]:
+    """Return the 1st and 99th percentiles, rounded as a person would say them."""
+    ends = np.quantile(amounts, [0.01, 0.99], method="nearest")
+    if ends[0] == ends[1]:
+        ends = distinct[[0, -1]]
+    if ends[0] < ends[1]:
+        said = round_as_said(ends, float(np.clip(amounts, *ends).std()), step)
+        ends = np.clip(said, distinct[0], distinct[-1]) if said[0] < said[1] else ends
+    low, high = ends.tolist()
+    # 0 to 1 in steps of 1 would mark a count as a flag.
+    return (low, 2.0) if (low, high, step) == (0, 1, 1) else (low, high)

@@ -1,0 +1,69 @@
+"""What the owner says about their table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.settings import Category
+from recourse_bandit.tables import name_key
+
+CHANGES = {"immutable": "frozen", "mutable": "any", "increase_only": "up", "decrease_only": "down"}
+KINDS = {"categories": "category", "numbers": "number"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The options of `recourse init`. A list of columns overrules what would be inferred."""
+
+    label: str
+    favourable: Category
+    ignore: Sequence[str] = ()
+    immutable: Sequence[str] = ()
+    mutable: Sequence[str] = ()
+    increase_only: Sequence[str] = ()
+    decrease_only: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    numbers: Sequence[str] = ()
+    model: Any = None  # an estimator, the path of a skops file, or a scoring function
+    train: str | None = None  # logistic, unless there is a model
+    cutoff: float | None = None
+    policy: str | None = None
+    window: str | None = None
+    seed: int = 0
+    rebuild: bool = False
+
+    def __post_init__(self) -> None:
+        if self.model is not None and self.train:
+            raise InvalidInputError("Give --model or --train, not both.")
+        if not 0 <= self.seed < 2**32:
+            raise InvalidInputError(f"The seed is {self.seed}. Give one from 0 to {2**32 - 1}.")
+
+    def by_column(self, options: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+        """Return which of these rival options names each column."""
+        named: dict[str, str] = {}
+        for option in options:
+            names = getattr(self, option)
+            for name in [names] if isinstance(names, str) else names:
+                column = find_column(name, columns, flag(option))
+                if named.setdefault(column, option) != option:
+                    raise InvalidInputError(
+                        f"{column} is under both {flag(named[column])} and {flag(option)}. "
+                        "Keep one.",
+                        column,
+                    )
+        return named
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def find_column(name: str, columns: Sequence[str], asked_by: str) -> str:
+    matches = [column for column in columns if name_key(column) == name_key(name)]
+    if name in matches or len(matches) == 1:
+        return name if name in matches else matches[0]
+    raise InvalidInputError(
+        f"{asked_by} names {quote(name)}, which the table does not offer. {suggest(name, columns)}",
+        name,
+    )

@@ -1,0 +1,66 @@
+"""Trains a model for an owner who brings none."""
+
+from typing import Any
+
+import numpy as np
+
+from recourse_bandit.arrays import Floats
+from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.prototypes import SMALLEST_GROUP
+from recourse_bandit.schema import Schema
+
+MODEL_KINDS = ("logistic", "forest", "boosting")
+MOST_TRAINING_ROWS = 200_000
+
+
+def check_model_kind(kind: str) -> None:
+    if kind not in MODEL_KINDS:
+        raise InvalidInputError(
+            f"{quote(kind)} is not a model to train. {suggest(kind, MODEL_KINDS)}", "train"
+        )
+
+
+def train(kind: str, schema: Schema, rows: Floats, labels: Any, seed: int) -> Any:
+    """Return a Pipeline that takes the table's own columns and predicts its own labels."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:MOST_TRAINING_ROWS])
+    numbers = [feature.name for feature in schema.features if not feature.is_category]
+    categories = {f.name: sorted(f.categories) for f in schema.features if f.is_category}
+    amounts = [("impute", SimpleImputer(strategy="median", keep_empty_features=True))]
+    if kind == "logistic":
+        amounts.append(("scale", StandardScaler()))
+    # Naming the categories keeps the rare ones, which may be people's names, out of the file.
+    one_hot = OneHotEncoder(
+        categories=list(categories.values()), handle_unknown="ignore", sparse_output=False
+    )
+    parts = [("numbers", Pipeline(amounts), numbers), ("categories", one_hot, list(categories))]
+    prepare = ColumnTransformer([part for part in parts if part[2]])
+    pipeline = Pipeline([("prepare", prepare), ("classify", _classifier(kind, len(chosen), seed))])
+    return pipeline.fit(schema.frame(rows[chosen]), labels[chosen])
+
+
+def _classifier(kind: str, rows: int, seed: int) -> Any:
+    if kind == "logistic":
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(max_iter=1000)
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+
+    # No leaf describes one person, and the trees stay small however long the table is.
+    if kind == "forest":
+        drawn = min(rows, 50_000)
+        return RandomForestClassifier(
+            min_samples_leaf=max(SMALLEST_GROUP, drawn // 1000),
+            max_samples=drawn,
+            random_state=seed,
+        )
+    return HistGradientBoostingClassifier(
+        max_depth=4,
+        min_samples_leaf=int(np.clip(rows // 20, SMALLEST_GROUP, 20)),
+        early_stopping=False,
+        random_state=seed,
+    )
