@@ -1,4 +1,4 @@
-"""Real advice, judged by the owner's own predict: under fresh noise, and for every kind of model."""
+"""Real advice, judged by the owner's own predict, under fresh noise and for every model."""
 
 import math
 from functools import cache

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -18,6 +20,7 @@ from tests.support.models import (
     FAST,
     SCHEMA,
     SLOW,
+    as_categories,
     built,
     encoded,
     fitted,
@@ -136,6 +139,46 @@ def test_any_labels_and_layout_give_the_same_decisions(make, labels, favourable)
         assert model.is_fast
         assert np.array_equal(model.approves(POINTS), estimator.predict(table) == labels[1])
         assert np.mean(model.approves(POINTS) == expected) > 0.95
+
+
+@pytest.mark.parametrize("name", ["logistic", "histogram categories", "lightgbm categories"])
+def test_a_model_that_spells_names_and_categories_otherwise_is_asked_its_way(name):
+    def as_owner_saved(frame):
+        respelt = frame.assign(
+            home=" " + frame["home"].str.title(), region=frame["region"].astype(str)
+        )
+        return as_categories(respelt).rename(
+            columns={"debt": "debt "} if "histogram" in name else {}
+        )
+
+    frame, good = training_table()
+    estimator = FAST[name]().fit(as_owner_saved(frame), good)
+    model = build_model(estimator, SCHEMA, 1, None, ROWS[40:240])
+    expected = estimator.predict_proba(as_owner_saved(SCHEMA.frame(ROWS)))[:, 1]
+    assert model.is_fast
+    assert model.scores(model.margins(ROWS)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_model_that_knows_none_of_a_features_categories_is_refused():
+    frame, good = training_table()
+    estimator = FAST["logistic"]().fit(frame.assign(region=frame["region"] // 10), good)
+    with pytest.raises(InvalidInputError, match="none of the categories of region"):
+        build_model(estimator, SCHEMA, 1, None, ROWS)
+
+
+def test_a_column_that_the_pipeline_drops_need_not_be_a_feature():
+    frame = PLANE.frame(POINTS).assign(id=range(len(POINTS)))[["id", *PLANE.names]]
+    by_position = make_column_transformer((StandardScaler(), [1, 2]))
+    estimator = make_pipeline(by_position, LogisticRegression()).fit(frame, ABOVE)
+    model = build_model(estimator, PLANE, True, None, POINTS)
+    assert model.margins(POINTS) == pytest.approx(estimator.decision_function(frame))
+
+
+def test_a_calibrated_booster_gets_its_category_columns():
+    frame, good = training_table()
+    estimator = CalibratedClassifierCV(lightgbm(), cv=2).fit(as_categories(frame), good)
+    model = build_model(estimator, SCHEMA, 1, None, ROWS[40:240])
+    assert np.array_equal(model.approves(ROWS), estimator.predict(owner_table("categories", ROWS)))
 
 
 def test_early_stopping_and_missing_values_that_training_never_saw():

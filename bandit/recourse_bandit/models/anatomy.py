@@ -76,3 +76,42 @@ def booster_categories(final: Any) -> dict[int, list[Any] | None]:
         columns = sorted(final.booster_.params.get("categorical_column", ()))
         return dict(zip(columns, final.booster_.pandas_categorical, strict=False))
     return {}
+
+
+def unread_columns(first: Any) -> set[int]:
+    """Return the positions of the columns that a pipeline's first step drops."""
+    if kind(first) != "ColumnTransformer":
+        return set()
+    read = {position for positions, _ in _branches(first) for position in positions}
+    return set(range(first.n_features_in_)) - read
+
+
+def encoded_categories(parts: Anatomy) -> dict[int, list[Any]]:
+    """Return, by position, the levels of the input columns that go straight to an encoder."""
+    steps = parts.steps or [getattr(parts.final, "_preprocessor", None)]
+    if kind(steps[0]) == "ColumnTransformer":
+        branches = [(positions, [step]) for positions, step in _branches(steps[0])]
+    else:
+        branches = [(list(range(getattr(steps[0], "n_features_in_", 0))), steps)]
+    found: dict[int, list[Any]] = {}
+    for positions, branch in branches:
+        chain = [inner for step in branch for inner in _in_sequence(step)]
+        encoder = next((step for step in chain if kind(step) != "SimpleImputer"), None)
+        levels = getattr(encoder, "categories_", ()) if kind(encoder) else ()
+        if len(levels) == len(positions):
+            found |= {j: each.tolist() for j, each in zip(positions, levels, strict=True)}
+    return found
+
+
+def _branches(columns: Any) -> list[tuple[list[int], Any]]:
+    return [
+        (columns._transformer_to_input_indices[name], step)
+        for name, step, _ in columns.transformers_
+        if step != "drop"
+    ]
+
+
+def _in_sequence(step: Any) -> list[Any]:
+    if kind(step) != "Pipeline":
+        return [step]
+    return [inner for _, part in step.steps for inner in _in_sequence(part)]

@@ -1,21 +1,37 @@
 """Lays rows of codes out as the table or array that an estimator was fitted on."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from recourse_bandit.arrays import Floats
 from recourse_bandit.errors import InvalidInputError, quote, suggest
-from recourse_bandit.models.anatomy import Anatomy, booster_categories, kind
+from recourse_bandit.features import Feature, loose_key
+from recourse_bandit.models.anatomy import (
+    Anatomy,
+    booster_categories,
+    encoded_categories,
+    kind,
+    take_apart,
+    unread_columns,
+)
 from recourse_bandit.schema import Schema, Unseen
 
 
 class Inputs:
-    def __init__(self, estimator: Any, parts: Anatomy, schema: Schema) -> None:
+    def __init__(self, estimator: Any, schema: Schema) -> None:
         self._schema = schema
+        parts = _reading_parts(estimator)
         first = (parts.steps or [parts.final])[0]
-        fitted_on = list(getattr(first, "feature_names_in_", ()))
+        fitted_on = [str(name) for name in getattr(first, "feature_names_in_", ())]
         if kind(first).startswith("LGBM"):
             fitted_on = [] if first.feature_name_[0] == "Column_0" else first.feature_name_
-        self._names = [self._feature_named(str(name)) for name in fitted_on] or schema.names
+        unread = unread_columns(first)
+        # What the model calls each column, and the feature that fills it.
+        self._names = fitted_on or schema.names
+        self._features = [
+            None if fitted_on and position in unread else self._feature_named(name)
+            for position, name in enumerate(self._names)
+        ]
         width = getattr(estimator, "n_features_in_", len(self._names))
         if width != len(self._names):
             raise InvalidInputError(
@@ -23,6 +39,11 @@ class Inputs:
                 "Leave out the columns it does not read with --ignore, or fit it on a DataFrame."
             )
         self._levels = self._category_columns(parts)
+        self._spellings = {
+            position: spelling
+            for position, levels in (encoded_categories(parts) | self._levels).items()
+            if (spelling := _spelling(self._features[position], levels))
+        }
         # A step that keeps no record of its input may well pick columns by name.
         self._as_array = not fitted_on and hasattr(first, "n_features_in_") and not self._levels
 
@@ -31,46 +52,81 @@ class Inputs:
 
         frame = self._schema.frame(rows, unseen)
         if self._names != self._schema.names:
-            frame = frame[self._names]
-        for name, levels in self._levels.items():
+            frame = frame.reindex(columns=[feature and feature.name for feature in self._features])
+            frame.columns = self._names
+        for position, spelling in self._spellings.items():
+            cells = frame.iloc[:, position]
+            respelt = {cell: spelling.get(loose_key(cell), cell) for cell in cells.unique()}
+            frame.isetitem(position, cells.map(respelt))
+        for position, levels in self._levels.items():
             known = pd.Index(levels)
-            codes = known.get_indexer(frame[name].astype(object))
-            frame[name] = pd.Categorical.from_codes(codes, known)
+            codes = known.get_indexer(frame.iloc[:, position].astype(object))
+            frame.isetitem(position, pd.Categorical.from_codes(codes, known))
         if not self._as_array:
             return frame
         has_text = any(dtype.kind not in "biuf" for dtype in frame.dtypes)
         return frame.to_numpy(dtype=object if has_text else float)
 
-    def _feature_named(self, name: str) -> str:
-        if name in self._schema.names:
-            return name
-        # LightGBM replaces spaces in names.
-        for ours in self._schema.names:
-            if ours.replace(" ", "_") == name:
-                return ours
+    def _feature_named(self, name: str) -> Feature:
+        schema = self._schema
+        if name in schema.names:
+            return schema.features[schema.column(name)]
+        for feature in schema.features:
+            if _plain(feature.name) == _plain(name):
+                return feature
         raise InvalidInputError(
-            f"The model reads {quote(name)}, which is not a feature. "
-            f"{suggest(name, self._schema.names)}",
+            f"The model reads {quote(name)}, which is not a feature. {suggest(name, schema.names)}",
             name,
         )
 
-    def _category_columns(self, parts: Anatomy) -> dict[str, list[Any]]:
+    def _category_columns(self, parts: Anatomy) -> dict[int, list[Any]]:
+        """Return the levels of the columns that a booster needs as pandas categories."""
         found = {}
+        positions = {_plain(name): position for position, name in enumerate(self._names)}
         for position, levels in booster_categories(parts.final).items():
             if parts.steps:
-                read = str(parts.final.feature_names_in_[position])
-                names = [
-                    name
-                    for name in self._names
-                    if read.partition("__")[2] in (name, name.replace(" ", "_")) or read == name
-                ]
-            else:
-                names = [self._names[position]]
-            for name in names:
-                listed = self._schema.features[self._schema.column(name)].categories
-                if not (levels or listed):
-                    raise InvalidInputError(
-                        f'The model reads {name} as a category. Set kind = "category" for it.', name
-                    )
-                found[name] = levels or sorted(listed)  # the order that pandas gives them
+                read = _plain(str(parts.final.feature_names_in_[position]))
+                position = positions.get(read, positions.get(read.partition("__")[2], -1))
+            if position < 0 or (feature := self._features[position]) is None:
+                continue
+            if not (levels or feature.categories):
+                raise InvalidInputError(
+                    f'The model reads {feature.name} as a category. Set kind = "category" for it.',
+                    feature.name,
+                )
+            found[position] = levels or sorted(feature.categories)  # the order pandas gives them
         return found
+
+
+def _reading_parts(estimator: Any) -> Anatomy:
+    """Look through calibration too, which hands its input on untouched."""
+    parts = take_apart(estimator)
+    if kind(parts.final) != "CalibratedClassifierCV":
+        return parts
+    inner = take_apart(parts.final.calibrated_classifiers_[0].estimator)
+    return Anatomy(inner.final, parts.steps + inner.steps)
+
+
+def _plain(name: str) -> str:
+    """The table reader trims names, and LightGBM replaces their spaces."""
+    return name.strip().replace(" ", "_")
+
+
+def _spelling(feature: Feature | None, levels: list[Any]) -> dict[Hashable, Any]:
+    """Return the model's spelling of each category, if the feature spells any otherwise.
+
+    An encoder that knows " own" or "3" would silently take "own" or 3 for a new category.
+    """
+    if feature is None:
+        return {}
+    spelling = {loose_key(level): level for level in levels if level == level}
+    if not feature.is_category:
+        return spelling if any(isinstance(level, str) for level in levels) else {}
+    shared = [value for value in feature.categories if loose_key(value) in spelling]
+    if not shared:
+        raise InvalidInputError(
+            f"The model knows none of the categories of {feature.name}: it was trained on "
+            f"{quote(levels)}. Give the column as the model saw it.",
+            feature.name,
+        )
+    return {} if set(shared) <= set(levels) else spelling

@@ -37,7 +37,7 @@ class Original:
         if self.has_predict:
             self.classes = self._read_classes()
             self.favourable_index = self._find_class(favourable)
-            self.inputs = Inputs(source, self.parts, schema)
+            self.inputs = Inputs(source, schema)
             self.threshold, self.approves_ties = self._own_threshold()
         elif not callable(source):
             raise InvalidInputError(
@@ -186,7 +186,7 @@ class Original:
         """Return the favourable score at which `predict` turns, and whether it approves there."""
         scored = self.is_probability or not hasattr(self._source, "decision_function")
         tuner = self.parts.tuner
-        threshold = getattr(tuner, "best_threshold_", getattr(tuner, "threshold", "auto"))
+        threshold: Any = getattr(tuner, "best_threshold_", getattr(tuner, "threshold", "auto"))
         if tuner is None:
             return 0.5 if scored else 0.0, self.favourable_index == 0
         if threshold == "auto":

@@ -103,7 +103,8 @@ class Preprocessing:
             lines.append((slope, near - slope * _ORDINARY))
         points = self._for_numbers(lambda j: self._marked_points(*lines[j]))
         jumps = self._find_jumps([slope == 0 for slope, _ in lines])
-        edges, examples, scorable = [], [], []
+        edges: list[Floats] = []
+        examples, scorable = [], []
         for j, feature in enumerate(self._features):
             around = [jumps[j], points[j], np.nextafter(points[j], -np.inf)]
             edges.append(np.unique(np.concatenate([np.arange(len(feature.categories)), *around])))
