@@ -19,8 +19,8 @@ RESULTS = ("improved", "not_improved", "not_followed")
 
 _OCTAVES = 17  # delays from 2**-17 to 2**17 are told apart: in days, a second to centuries
 _PER_OCTAVE = 16
-_BINS = 2 * _OCTAVES * _PER_OCTAVE
-_EDGES = np.exp2(np.arange(_BINS + 1) / _PER_OCTAVE - _OCTAVES)
+BINS = 2 * _OCTAVES * _PER_OCTAVE
+_EDGES = np.exp2(np.arange(BINS + 1) / _PER_OCTAVE - _OCTAVES)
 _MIDDLES = np.sqrt(_EDGES[1:] * _EDGES[:-1])
 _COARSE = 8  # bins that the smooth curves treat as one
 _COHORTS = 768
@@ -49,7 +49,7 @@ class DelayCurve:
     def quantile(self, share: Any, result: str | None = "improved") -> Any:
         """Return the delay within which `share` of such reports come. Takes arrays too."""
         steps = np.searchsorted(self.distribution(result), share / _ROUNDING)
-        return self.delays[np.minimum(steps, _BINS - 1)]
+        return self.delays[np.minimum(steps, BINS - 1)]
 
     def distribution(self, result: str | None = "improved") -> Floats:
         """Return `share` at each of `delays`: all zeros for a failure that was never reported."""
@@ -66,8 +66,8 @@ class DelayLog:
     def __init__(self, window: float) -> None:
         self._cohorts = np.zeros((_COHORTS, 4))  # decisions given at about the same time
         self._size = 0
-        self._reports = np.zeros((len(RESULTS), _BINS))
-        self._delay_sums = np.zeros(_BINS)
+        self._reports = np.zeros((len(RESULTS), BINS))
+        self._delay_sums = np.zeros(BINS)
         self._shapes, self._log_prior = _smooth_curves(window)
         self._log_shapes = np.log(self._shapes + 1e-6)
 
@@ -86,7 +86,7 @@ class DelayLog:
         delays, reached, at_risk = _exposure(
             self._cohorts[: self._size], self._reports, self._delay_sums, float(now)
         )
-        failed = _incidence(self._reports, at_risk, np.zeros(_BINS), 0.0)[0][1:, -1].sum()
+        failed = _incidence(self._reports, at_risk, np.zeros(BINS), 0.0)[0][1:, -1].sum()
         weights, rates = self._fit_smooth(reached, ceiling=max(1 - failed, 1e-3))
         smooth = np.repeat((weights * rates) @ self._shapes, _COARSE) / _COARSE
         reported, variance = _incidence(self._reports, at_risk, smooth, _SMOOTH_WEIGHT)
@@ -184,9 +184,9 @@ def _exposure(
     cohorts: Floats, reports: Floats, delay_sums: Floats, now: float
 ) -> tuple[Floats, Floats, Floats]:
     """Return each bin's mean delay, the decisions that old, and those still silent at that age."""
-    delays, reached, at_risk = np.zeros(_BINS), np.zeros(_BINS), np.zeros(_BINS)
+    delays, reached, at_risk = np.zeros(BINS), np.zeros(BINS), np.zeros(BINS)
     cohort, given, silent, later = 0, 0.0, 0.0, 0.0
-    for place in range(_BINS - 1, -1, -1):
+    for place in range(BINS - 1, -1, -1):
         count = reports[0, place] + reports[1, place] + reports[2, place]
         delays[place] = delay_sums[place] / count if count > 0 else _MIDDLES[place]
         while cohort < len(cohorts):
@@ -207,9 +207,9 @@ def _incidence(
     reports: Floats, at_risk: Floats, smooth: Floats, smooth_weight: float
 ) -> tuple[Floats, float]:
     """Return the cumulative share of each result, and the sampling variance of the successes'."""
-    reported, hazards = np.zeros((3, _BINS)), np.zeros((3, _BINS))
+    reported, hazards = np.zeros((3, BINS)), np.zeros((3, BINS))
     silent = 1.0
-    for place in range(_BINS):
+    for place in range(BINS):
         exposed = at_risk[place] + smooth_weight * silent + 1e-12
         left = 1.0
         for result in range(3):
@@ -221,7 +221,7 @@ def _incidence(
         silent *= left
     # Going back in age, `later` is the chance of success for one who is silent after this bin.
     variance = later = 0.0
-    for place in range(_BINS - 1, -1, -1):
+    for place in range(BINS - 1, -1, -1):
         success, failure = hazards[0, place], hazards[1, place] + hazards[2, place]
         chance = success + (1 - success - failure) * later
         spread = success + (1 - success - failure) * later**2 - chance**2
