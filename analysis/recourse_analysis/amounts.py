@@ -10,6 +10,7 @@ from recourse_bandit.arrays import Floats, Ints
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 
 MOST_GROUPS = 50
+MISSING = "(missing)"
 
 
 def check_amounts(
@@ -73,4 +74,4 @@ def number_groups(groups: ArrayLike, people: int) -> tuple[Ints, list[str]]:
             "Merge them, or cut the column into bands.",
             "groups",
         )
-    return numbers, ["(missing)" if pd.isna(name) else str(name) for name in names]
+    return numbers, [MISSING if pd.isna(name) else str(name) for name in names]

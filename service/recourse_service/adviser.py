@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
+from recourse_analysis.thresholds.settings import ThresholdSettings
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.features import loose_key
 from recourse_service.config import ServiceSettings
@@ -15,6 +16,7 @@ _LONGEST_GROUP = 60
 class Adviser:
     def __init__(self, deployment: Deployment) -> None:
         self.settings = ServiceSettings.of(deployment.settings)
+        self.thresholds = ThresholdSettings.of(deployment.settings)
         self.recommender = build_recommender(deployment)
         self.learner = self.recommender.learner
         self.fingerprint = self.learner.fingerprint

@@ -21,6 +21,7 @@ from recourse_service.listing import count_due
 from recourse_service.records import Record, load_record
 from recourse_service.stores.base import StoreUnavailableError
 from recourse_service.tally import HOUR, Tally, counts
+from recourse_service.threshold_draws import ThresholdDraws
 
 BULK_LINGER_SECONDS = 0.02
 _log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ class Desk:
     def __init__(self, ledger: Ledger, clock: Callable[[], float] = time.time) -> None:
         self.ledger, self.clock = ledger, clock
         self.documents = Documents(ledger)
+        self.draws = ThresholdDraws(self.documents)
         self.follower = Follower(ledger)
 
     @property

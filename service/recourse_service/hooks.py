@@ -16,4 +16,7 @@ def build_recommender(deployment: Deployment) -> Recommender:
 
 async def cutoff_for(desk: "Desk", question: Question) -> float | None:
     """Return a subject's own cut-off, or None where everyone has the model's."""
-    return None
+    model, plan = desk.deployment.model, desk.adviser.thresholds
+    if not plan.enabled:
+        return None
+    return model.cutoff_at(await desk.draws.threshold_for(plan, question))

@@ -57,6 +57,9 @@ class Distribution:
         steps = np.abs(np.diff(densities, prepend=0, append=0)) > 1e-9 * densities.max()
         return Distribution(self.edges[steps], np.diff(self._cumulative()[steps]))
 
+    def to_json(self) -> dict[str, list[float]]:
+        return {"edges": self.edges.round(12).tolist(), "masses": self.masses.round(12).tolist()}
+
     def _cumulative(self) -> Floats:
         sums = np.append(0, np.cumsum(self.masses))
         return sums / sums[-1]

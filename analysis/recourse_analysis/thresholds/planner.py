@@ -11,7 +11,7 @@ from recourse_analysis.thresholds.bounds import Bounds
 from recourse_analysis.thresholds.distribution import Distribution
 from recourse_analysis.thresholds.parity import Parity, solve_with_parity
 from recourse_analysis.thresholds.response import NO_RESPONSE, Response
-from recourse_analysis.thresholds.sample import Sample
+from recourse_analysis.thresholds.sample import EVERYONE, Sample
 from recourse_bandit.arrays import Floats
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 
@@ -39,6 +39,11 @@ class Plan:
                 "groups",
             )
         return self.distributions[group]
+
+    def to_publish(self) -> dict[str, Distribution]:
+        """Return the distributions in their shortest form: one for everyone, or one a group."""
+        distinct = self.distributions if self.per_group else {EVERYONE: self.distribution()}
+        return {name: each.simplified() for name, each in distinct.items()}
 
     @property
     def is_trivial(self) -> bool:

@@ -52,7 +52,8 @@ class Sample:
             1 if self.weights is None else self.weights
         )
         cells = 2 * len(self.group_names)
-        return np.bincount(2 * self.groups + self.good, weighted, cells).reshape(-1, 2)
+        sums = np.bincount(2 * self.groups + self.good, weighted, cells)
+        return np.asarray(sums, dtype=np.float64).reshape(-1, 2)
 
     def approvals_by_bin(self, edges: Floats, reach: float) -> tuple[Floats, Floats]:
         """Return the weight approved if the threshold is in each bin, and the whole weight.
