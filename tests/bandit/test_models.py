@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models import UNSCORABLE_GAIN, additive, build_model
+from recourse_bandit.models.classes import favourable_class
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import FeatureSettings
 from tests.support.models import (
@@ -179,6 +180,16 @@ def test_a_calibrated_booster_gets_its_category_columns():
     estimator = CalibratedClassifierCV(lightgbm(), cv=2).fit(as_categories(frame), good)
     model = build_model(estimator, SCHEMA, 1, None, ROWS[40:240])
     assert np.array_equal(model.approves(ROWS), estimator.predict(owner_table("categories", ROWS)))
+
+
+def test_the_favourable_class_of_recoded_labels_is_found_from_the_outcomes():
+    good_is_zero = xgboost().fit(POINTS, ~ABOVE)
+    assert favourable_class(good_is_zero, PLANE, ["yes", "no"], POINTS, ABOVE) == 0
+    assert favourable_class(good_is_zero, PLANE, [1, 2], POINTS, ABOVE) == 0
+    assert favourable_class(good_is_zero, PLANE, ["no", "yes"], POINTS, ~ABOVE) == 1
+    assert favourable_class(good_is_zero, PLANE, ["0", 1.0], POINTS, ABOVE) is None
+    with pytest.raises(InvalidInputError, match="which of them means 'yes'"):
+        favourable_class(good_is_zero, PLANE, ["yes", "no"], POINTS, ABOVE[::-1])
 
 
 def test_early_stopping_and_missing_values_that_training_never_saw():

@@ -12,7 +12,8 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
-from sklearn.impute import SimpleImputer
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -20,15 +21,18 @@ from sklearn.model_selection import (
     TunedThresholdClassifierCV,
 )
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
+    Binarizer,
     KBinsDiscretizer,
+    MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -113,6 +117,16 @@ def _passed_through(classifier):
     return make_pipeline(columns.set_output(transform="pandas"), classifier)
 
 
+def _assorted():
+    columns = make_column_transformer(
+        (TargetEncoder(), CATEGORIES),
+        (OneHotEncoder(handle_unknown="ignore"), ["late"]),
+        (make_union(MaxAbsScaler(), Binarizer(threshold=61)), ["net income", "debt"]),
+        (MissingIndicator(), ["savings"]),
+    )
+    return make_pipeline(columns, VarianceThreshold(), SelectKBest(k=9), LogisticRegression())
+
+
 def _binned():
     return [SimpleImputer(), KBinsDiscretizer(5, strategy="uniform")]
 
@@ -120,6 +134,7 @@ def _binned():
 FAST = {
     "logistic": lambda: encoded(LogisticRegression()),
     "two imputers": _two_imputers,
+    "assorted steps": _assorted,
     "scorecard": lambda: encoded(LogisticRegression(), _binned()),
     "no probabilities": lambda: encoded(LinearSVC()),
     "discriminant": lambda: encoded(
