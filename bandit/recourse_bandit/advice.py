@@ -50,7 +50,7 @@ class Option(NamedTuple):
         }
 
 
-_NO_OPTION = {
+_NO_OPTION: dict[str, Any] = {
     "changes": [],
     "keep": [],
     "cost": None,

@@ -72,4 +72,5 @@ class Costs:
     @cached_property
     def _precision(self) -> Floats:
         correlation = self._population.correlation()
-        return np.linalg.inv((1 - _SHRINKAGE) * correlation + _SHRINKAGE * np.eye(len(correlation)))
+        shrunk = (1 - _SHRINKAGE) * correlation + _SHRINKAGE * np.eye(len(correlation))
+        return np.linalg.inv(shrunk).astype(np.float64)

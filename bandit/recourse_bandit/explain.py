@@ -1,7 +1,5 @@
 """Plain sentences for an answer."""
 
-import numpy as np
-
 from recourse_bandit.advice import Change
 from recourse_bandit.arrays import Floats
 from recourse_bandit.candidates import Limits
@@ -25,8 +23,9 @@ def show(feature: Feature, value: Value) -> str:
 
 def describe_changes(schema: Schema, before: Floats, after: Floats) -> list[Change]:
     changes = []
-    for j in (np.abs(after - before) > 0).nonzero()[0].tolist():
-        feature, start, end = schema.features[j], before.item(j), after.item(j)
+    for feature, start, end in zip(schema.features, before.tolist(), after.tolist(), strict=True):
+        if not abs(end - start) > 0:
+            continue
         verb = "Raise" if end > start else "Lower"
         if feature.is_category or feature.is_flag:
             verb = "Change"

@@ -8,6 +8,7 @@ import math
 from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -49,8 +50,11 @@ class Feature:
         for key in (loose_key, lambda exact: exact):
             self._codes |= {key(value): float(code) for code, value in enumerate(self.categories)}
 
-    def encode(self, value: object) -> float:
+    def encode(self, value: Any) -> float:
         """Return the number that stands for a user's value."""
+        is_plain = type(value) is float or type(value) is int
+        if is_plain and not self.is_category and abs(value) <= LARGEST_AMOUNT:
+            return float(value)  # nearly every value, so it is worth a short cut
         if isinstance(value, str):
             missing = not value.strip()
         elif isinstance(value, _NUMBER_TYPES):

@@ -27,7 +27,7 @@ def stream_people(
     also: Sequence[str] = (),
     text: Sequence[str] = (),
 ) -> Iterator[Batch]:
-    """Read in bounded memory. `also` names further columns to look for; `text` ones stay as typed."""
+    """Read in bounded memory. `also` names more columns to find; `text` ones stay as typed."""
     units = {feature.name: feature.settings.unit for feature in schema.features}
     rows_before = 0
     for table in stream_table(source, [*schema.names, *also, *text], text=text, units=units):

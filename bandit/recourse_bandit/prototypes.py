@@ -30,7 +30,7 @@ def build_prototypes(
     if len(members) < SMALLEST_GROUP:
         raise InvalidInputError(
             f"Only {len(members)} people in the table are approved by the model and had a good "
-            f"outcome; prototypes need {SMALLEST_GROUP}. Check the favourable value and the cut-off."
+            f"outcome; prototypes need {SMALLEST_GROUP}. Check the favourable value and cut-off."
         )
     groups = _cluster(schema, marginals, members, count, seed)
     groups = [group for group in groups if len(group) >= SMALLEST_GROUP] or [members]

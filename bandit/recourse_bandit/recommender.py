@@ -123,7 +123,8 @@ class Recommender:
             explain.ALREADY_FAVOURABLE,
             cutoff=cutoff,
         )
-        if limits.model.approves(row, margins).item():
+        is_clearly_refused = limits.model.is_fast and margins.item() < -limits.model.boundary
+        if not is_clearly_refused and limits.model.approves(row, margins).item():
             return advice
 
         found = self.proposer.search(person, limits, margins.item())

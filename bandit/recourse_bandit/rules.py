@@ -50,11 +50,9 @@ class Rules:
     def reachable(self, columns: ArrayLike, before: ArrayLike, after: ArrayLike) -> Bools:
         """Tell which moves each feature's own rules permit. The arguments broadcast."""
         parts = np.broadcast_arrays(columns, before, after)
-        columns, before, after = (
-            np.array(part, dtype=kind).ravel()
-            for part, kind in zip(parts, (np.int64, np.float64, np.float64), strict=True)
-        )
-        return self.reachable_flat(columns, before, after).reshape(parts[0].shape)
+        starts, ends = (np.array(part, dtype=np.float64).ravel() for part in parts[1:])
+        flat = self.reachable_flat(np.array(parts[0], dtype=np.int64).ravel(), starts, ends)
+        return flat.reshape(parts[0].shape)
 
     def reachable_flat(self, columns: Ints, before: Floats, after: Floats) -> Bools:
         """Do the work of `reachable`, for three flat arrays of one length."""
@@ -85,7 +83,7 @@ class Rules:
     def permits(self, before: Floats, targets: Floats) -> Bools:
         """Tell which rows of `targets` keep every rule. `before` is one row, or one for each."""
         before = np.atleast_2d(before)
-        allowed = self.reachable(np.arange(before.shape[1]), before, targets).all(axis=1)
+        allowed = np.asarray(self.reachable(np.arange(before.shape[1]), before, targets).all(1))
         shifts = np.nan_to_num(targets - before)
         allowed &= (shifts @ self.links.matrix.T <= self.slack(before) + TOLERANCE).all(axis=1)
         for group in self.one_hot:
@@ -102,18 +100,18 @@ class Rules:
         # However small the largest step, a person must find a few values within it.
         spacing = (settings.max_step or np.inf) / 3
         even = int(np.clip(np.ceil((high - low) / spacing) + 1, size // 2, _MOST_GRID_POINTS))
-        shares = np.linspace(*marginal.cdf(np.array([low, high])), size // 2)
+        first, last = marginal.cdf(np.array([low, high]))
+        shares = np.linspace(first, last, size // 2)
         wanted = [np.linspace(low, high, even), np.interp(shares, marginal.shares, marginal.values)]
         values = round_as_said(np.concatenate(wanted), marginal.sd, settings.step, spacing)
+        values = values[(values >= low) & (values <= high)]
         if step := settings.step:
-            steps = np.ceil(low / step - TOLERANCE), np.floor(high / step + TOLERANCE)
-            few = steps[1] - steps[0] < size
-            ends = tidy((np.arange(steps[0], steps[1] + 1) if few else np.array(steps)) * step)
-            ends = ends if few or not ((values >= low) & (values <= high)).any() else ends[:0]
-        else:
-            ends = np.array([low, high] if low == high else [])
-        values = np.unique(np.concatenate([values, ends]))
-        return values[(values >= low) & (values <= high) & feature.is_amount(values)]
+            first, last = np.ceil(low / step - TOLERANCE), np.floor(high / step + TOLERANCE)
+            if last - first < size:
+                values = tidy(np.arange(first, last + 1) * step)
+        elif not len(values):  # the range is too narrow to hold a round value
+            values = np.array([low, high])
+        return np.unique(values[feature.is_amount(values)])
 
 
 def _limits(feature: Feature, marginal: Marginal) -> tuple[float, ...]:

@@ -15,14 +15,14 @@ from recourse_bandit.settings import FeatureSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 
 Unseen = Mapping[int, Value]  # column -> a category that its feature does not list
 
 
 class Person(NamedTuple):
     values: Floats  # (features,)
-    unseen: Unseen = {}
+    unseen: Unseen = {}  # noqa: RUF012  (typed as read-only; a mapping proxy would not pickle)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,6 @@ class Schema:
         self._columns = {name: column for column, name in enumerate(self.names)}
         self._ignored = set(ignored)
         self._categorical = [j for j, feature in enumerate(self.features) if feature.is_category]
-        self._takes_amounts = [not feature.is_category for feature in self.features]
         widest = max(len(settings.special) for settings in features.values())
         self.special_codes = np.full((len(features), widest), np.nan)  # padded, for compiled code
         for j, settings in enumerate(features.values()):
@@ -70,16 +69,13 @@ class Schema:
 
     def read(self, features: Mapping[str, Any]) -> Person:
         """Check one person. Identifiers, ignored columns and the label may ride along."""
-        if features.keys() != self._columns.keys():
-            self._check_names(list(features.keys()))
-        codes = [
-            value
-            if takes_amounts
-            and type(value := features[feature.name]) in (float, int)
-            and abs(value) <= LARGEST_AMOUNT
-            else feature.encode(features[feature.name])
-            for feature, takes_amounts in zip(self.features, self._takes_amounts, strict=True)
-        ]
+        if not hasattr(features, "keys"):
+            raise InvalidInputError(
+                f"features is {quote(features)}. Give values by name.", "features"
+            )
+        if (names := list(features.keys())) != self.names:
+            self._check_names(names)
+        codes = [feature.encode(features[feature.name]) for feature in self.features]
         unseen = {
             j: self._unseen_value(j, features[self.names[j]])
             for j in self._categorical
@@ -151,7 +147,8 @@ class Schema:
 
     def _check_names(self, given: list[str]) -> None:
         for name in given:
-            if name not in self._ignored and not _ID_NAME.fullmatch(str(name)):
+            is_known = name in self._columns or name in self._ignored
+            if not is_known and not ID_NAME.fullmatch(str(name)):
                 self.column(name)
         self._require(given)
 

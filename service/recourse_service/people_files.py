@@ -10,7 +10,7 @@ from typing import Any
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.people import stream_people
-from recourse_bandit.schema import _ID_NAME
+from recourse_bandit.schema import ID_NAME
 from recourse_bandit.tables import stream_table
 from recourse_service.batches import each_in_order
 from recourse_service.bodies import Question, parse
@@ -30,7 +30,7 @@ def find_subject_column(deployment: Deployment, path: Path) -> str | None:
     if "subject_id" in frame:
         return "subject_id"
     others = [name for name in frame if name not in deployment.schema.names]
-    distinct = {name: frame[name].nunique() for name in others if _ID_NAME.fullmatch(name)}
+    distinct = {name: frame[name].nunique() for name in others if ID_NAME.fullmatch(name)}
     best = max(distinct, key=distinct.__getitem__, default=None)
     return best if best and 2 * distinct[best] >= frame[best].count() else None
 

@@ -1,7 +1,7 @@
 """Builds actions from single moves, taking their gains as if they added up.
 
-All moves of one action head for one prototype and stop short of it or at it. Each move knows the
-prototypes that it serves as a bit set, so this costs one AND.
+All moves of one action head for one prototype, and stop at it or short of it. Each move knows the
+prototypes that it serves as a bit set, so keeping that promise costs one AND.
 """
 
 from typing import Any
@@ -12,8 +12,11 @@ from recourse_bandit.arrays import Floats, Ints, compiled
 from recourse_bandit.candidates.ladder import Bits
 from recourse_bandit.candidates.moves import Records
 
-_CHANGE_OVERHEAD = 0.1  # of the mean move's cost: one change is easier than two half as large
+_CHANGE_OVERHEAD = 0.15  # of the mean move's cost: one change is easier than two half as large
 _TOO_WEAK = 1e-3  # discount on a move that could not do its share of the work
+_LEAST_DRAWN = 0.25  # standard deviations; a smaller move that nothing needs only clutters a letter
+_MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Lehmer's generator: lots need be neither good nor secret
+_USED = -1.0  # in place of a lever's lot
 
 
 @compiled
@@ -37,157 +40,132 @@ def compose(
     targets = np.empty((len(recipes), features))
     prototypes = np.empty(len(recipes), dtype=np.int64)
     marks = np.empty(len(recipes), dtype=np.int64)
-    nearest_first = np.argsort(distances)
-    alive = np.empty(covers.shape[2], dtype=np.uint64)
-    room, lots = np.empty_like(slack), np.empty(features)
-    best_gains, overhead, seed = np.zeros(features), 0.0, 0.0
+
+    starts = np.zeros(features + 1, dtype=np.int64)  # where each column's moves begin
+    best_gains, best_gain, overhead, seed = np.zeros(features), 1e-12, 1e-12, 0.0
     for at in range(len(moves)):
         move = moves[at]
-        best_gains[move.lever] = max(best_gains[move.lever], move.gain)
+        starts[move.column + 1] += 1
+        best_gains[move.column] = max(best_gains[move.column], move.gain)
+        best_gain = max(best_gain, move.gain)
         overhead += _CHANGE_OVERHEAD * move.cost / len(moves)
         seed += move.cost * (at + 1)
-    best_gain = best_gains.max()
+    for j in range(features):
+        starts[j + 1] += starts[j]
     # Lots follow from the moves alone, so the same person always gets the same candidates.
-    state = int(seed * 1e4 % 2147483646) + 1
+    state = int(seed * 1e4) % (_MODULUS - 1) + 1
 
-    count = 0
-    for number in range(len(recipes)):
-        recipe, target = recipes[number], targets[count]
+    # The action being built: the prototypes that it still serves, and the room left in each link.
+    alive = np.empty(covers.shape[2], dtype=np.uint64)
+    room, lots = np.empty(len(slack)), np.empty(features)
+
+    def load(move: Any, link: int) -> float:
+        rise = links[link, move.column] * (move.value - person[move.column])
+        return rise - links[link, move.vacated] if move.vacated >= 0 else rise
+
+    def fits(move: Any, left: int) -> bool:
+        shared = np.uint64(0)
+        for word in range(len(alive)):
+            shared |= alive[word] & covers[move.upward, move.rung, word]
+        allowed = shared != 0 and (left > 1 or move.vacated < 0)
+        for link in range(len(room)):
+            allowed = allowed and load(move, link) <= room[link]
+        return allowed
+
+    def draw(left: int, depth: float) -> int:
+        """Draw an unused column, leaning a little to those that sway the model; then a move."""
+        column, highest = -1, 0.0
         for j in range(features):
-            state = state * 48271 % 2147483647
-            lots[j], target[j] = state / 2147483647, person[j]
-        alive[:], room[:] = ~np.uint64(0), slack
-        left, drawn, gain, variance, mark = max_changes, 0, 0.0, 0.0, 0
-        goal = shortfall + recipe.ambition * best_gain
-        while left:
-            if drawn < recipe.drawn:
-                drawn += 1
-                at = _draw(
-                    person, moves, covers, alive, links, room, lots, left, best_gains, recipe.depth
+            if starts[j] < starts[j + 1] and lots[moves[starts[j]].lever] != _USED:
+                priority = lots[j] * (best_gain + best_gains[j] / 2)
+                if priority > highest:
+                    column, highest = j, priority
+        if column < 0:
+            return -1
+        lots[column] = 0  # so that a second draw tries another
+        deepest, best = -1, -np.inf
+        for at in range(starts[column], starts[column + 1]):
+            move = moves[at]
+            worth = 1e3 * best_gain * move.agreement + move.gain
+            if worth > best and move.size >= _LEAST_DRAWN and fits(move, left):
+                deepest, best = at, worth
+        chosen = deepest
+        if deepest >= 0 and depth < 1:
+            wanted = depth * moves[deepest].size
+            for at in range(starts[column], starts[column + 1]):
+                move = moves[at]
+                is_nearer = abs(move.size - wanted) < abs(moves[chosen].size - wanted)
+                is_same_way = move.upward == moves[deepest].upward and move.size >= _LEAST_DRAWN
+                if is_nearer and is_same_way and fits(move, left):
+                    chosen = at
+        return chosen
+
+    def pick(left: int, gap: float, variance: float, recipe: Any) -> int:
+        """Pick the move that best closes the gap. Gain beyond it counts for nothing."""
+        chosen, best = -1, 0.0
+        least_need = max(gap + caution * np.sqrt(variance), 1e-12)
+        for j in range(features):
+            if best_gains[j] <= 0 or lots[moves[starts[j]].lever] == _USED:
+                continue
+            luck = (1 + recipe.jitter * lots[j]) ** 2
+            for at in range(starts[j], starts[j + 1]):
+                move = moves[at]
+                price = overhead + move.cost * (recipe.thrift + 1e-6)
+                if luck * min(move.gain, least_need) <= best * price * least_need:
+                    continue  # it loses even before its own imprecision counts
+                need = max(gap + caution * np.sqrt(variance + move.variance), 1e-12)
+                progress = min(move.gain / need, 1)
+                worth = (
+                    luck * progress / price * (_TOO_WEAK * progress if progress * left < 1 else 1)
                 )
-            elif left == max_changes or gain < goal + caution * np.sqrt(variance):
-                need = (goal - gain, variance, caution, overhead)
-                at = _pick(person, moves, covers, alive, links, room, lots, left, need, recipe)
+                if worth > best and fits(move, left):
+                    chosen, best = at, worth
+        return chosen
+
+    count, nearest_first = 0, np.argsort(distances)
+    for number in range(len(recipes)):
+        recipe = recipes[number]
+        for j in range(features):
+            state = state * _MULTIPLIER % _MODULUS
+            lots[j], targets[count, j] = state * (1 / _MODULUS), person[j]
+        for word in range(len(alive)):
+            alive[word] = ~np.uint64(0)
+        for link in range(len(room)):
+            room[link] = slack[link]
+        left, draws, mark = max_changes, 2 * recipe.drawn, 0
+        gap, variance = shortfall + recipe.ambition * best_gain, 0.0
+        while left:
+            if draws and max_changes - left < recipe.drawn:
+                draws -= 1
+                at = draw(left, recipe.depth)
+                if at < 0:
+                    continue
+            elif left == max_changes or gap + caution * np.sqrt(variance) > 0:
+                at = pick(left, gap, variance, recipe)
                 if at < 0:
                     break
             else:
                 break
-            if at < 0:
-                continue
             move = moves[at]
-            target[move.column], lots[move.lever] = move.value, -1
+            targets[count, move.column], lots[move.lever] = move.value, _USED
             if move.vacated >= 0:
-                target[move.vacated] = 0
+                targets[count, move.vacated] = 0
             left -= 1 + (move.vacated >= 0)
-            gain, variance = gain + move.gain, variance + move.variance
-            mark += (move.rung * 2654435761 + 1) ** 2 % 2305843009213693951 // 64
+            gap, variance = gap - move.gain, variance + move.variance
+            mark ^= ((move.rung + 1) * 0x2545F4914F6CDD1D >> 17) ** 2  # the same in any order
             for word in range(len(alive)):
                 alive[word] &= covers[move.upward, move.rung, word]
             for link in range(len(room)):
-                room[link] -= _load(person, move, links, link)
-        if left == max_changes or mark in marks[:count]:
-            continue
+                room[link] -= load(move, link)
+        is_new = left < max_changes
+        for earlier in range(count):
+            is_new &= marks[earlier] != mark
         for prototype in nearest_first:
-            if alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1):
+            if is_new and alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1):
                 prototypes[count], marks[count] = prototype, mark
                 count += 1
                 break
     return targets[:count], prototypes[:count]
-
-
-@compiled
-def _load(person: Floats, move: Any, links: Floats, link: int) -> float:
-    load = links[link, move.column] * (move.value - person[move.column])
-    return load - links[link, move.vacated] if move.vacated >= 0 else load
-
-
-@compiled
-def _fits(
-    person: Floats, move: Any, covers: Bits, alive: Bits, links: Floats, room: Floats, left: int
-) -> bool:
-    if left < 2 and move.vacated >= 0:
-        return False
-    for link in range(len(room)):
-        if _load(person, move, links, link) > room[link]:
-            return False
-    shared = np.uint64(0)
-    for word in range(len(alive)):
-        shared |= alive[word] & covers[move.upward, move.rung, word]
-    return bool(shared)
-
-
-@compiled
-def _draw(
-    person: Floats,
-    moves: Records,
-    covers: Bits,
-    alive: Bits,
-    links: Floats,
-    room: Floats,
-    lots: Floats,
-    left: int,
-    best_gains: Floats,
-    depth: float,
-) -> int:
-    """Draw an unused lever, leaning a little to those that sway the model, and a move of it."""
-    lever, highest, base = -1, 0.0, best_gains.max() + 1e-12
-    for at in range(len(moves)):
-        priority = lots[moves[at].lever] * (base + best_gains[moves[at].lever] / 2)
-        if priority > highest:
-            lever, highest = moves[at].lever, priority
-    deepest, best = -1, -np.inf
-    for at in range(len(moves)):
-        move = moves[at]
-        if move.lever == lever:
-            worth = move.gain + 1e-9 * move.cost + 1e3 * base * move.agreement
-            if worth > best and _fits(person, move, covers, alive, links, room, left):
-                deepest, best = at, worth
-    if deepest < 0:
-        if lever >= 0:
-            lots[lever] = -1
-        return -1
-    chosen, wanted = deepest, depth * moves[deepest].cost
-    for at in range(len(moves)):
-        move = moves[at]
-        if (
-            move.column == moves[deepest].column
-            and move.upward == moves[deepest].upward
-            and abs(move.cost - wanted) < abs(moves[chosen].cost - wanted)
-            and _fits(person, move, covers, alive, links, room, left)
-        ):
-            chosen = at
-    return chosen
-
-
-@compiled
-def _pick(
-    person: Floats,
-    moves: Records,
-    covers: Bits,
-    alive: Bits,
-    links: Floats,
-    room: Floats,
-    lots: Floats,
-    left: int,
-    need: tuple[float, float, float, float],
-    recipe: Any,
-) -> int:
-    """Pick the move that best closes the gap. Gain beyond it counts for nothing."""
-    gap, variance, caution, overhead = need
-    chosen, best = -1, 0.0
-    for at in range(len(moves)):
-        move = moves[at]
-        if lots[move.lever] < 0 or move.gain <= 0:
-            continue
-        needed = max(gap + caution * np.sqrt(variance + move.variance), 1e-12)
-        progress = min(move.gain / needed, 1)
-        worth = progress / (overhead + move.cost * (recipe.thrift + 1e-6))
-        worth *= (1 + recipe.jitter * lots[move.lever]) ** 2
-        if progress * left < 1:
-            worth *= _TOO_WEAK * progress
-        if worth > best and _fits(person, move, covers, alive, links, room, left):
-            chosen, best = at, worth
-    return chosen
 
 
 @compiled

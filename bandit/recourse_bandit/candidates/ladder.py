@@ -17,6 +17,7 @@ FEATURE = np.dtype(
         ("is_category", np.bool_),
         ("is_one_hot", np.bool_),
         ("switch_cost", np.float64),  # 0 where values have an order
+        ("sd", np.float64),
         ("smallest_move", np.float64),
         ("precision", np.float64),
         ("trend", np.float64),
@@ -55,6 +56,7 @@ class Ladder:
                 feature.is_category,
                 group is not None,
                 switch,
+                marginal.sd,
                 0 if feature.is_category else smallest,
                 feature.settings.precision,
                 marginal.trend,
@@ -76,10 +78,10 @@ class Ladder:
                 _pack(np.where(exact, goals == values, goals >= values)),
             ]
         )
-        self.covered: Bools = self.covers.any(axis=2)
+        self.covered: Bools = np.asarray(self.covers.any(axis=2))
         # Where the prototypes stand, for telling which is nearest to a person.
         self.prototypes: Floats = np.where(rules.mutable, population.prototypes, np.nan)
-        self.scales: Floats = 1 / np.array([marginal.sd for marginal in population.marginals])
+        self.scales: Floats = 1 / self.features["sd"]
 
 
 def _pack(flags: Bools) -> Bits:

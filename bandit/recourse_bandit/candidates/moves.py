@@ -17,6 +17,7 @@ MOVE = np.dtype(
         ("upward", np.int64),
         ("vacated", np.int64),  # the one-hot column that goes to 0 with it, or -1
         ("value", np.float64),
+        ("size", np.float64),  # in standard deviations
         ("gain", np.float64),  # in the model's margin, were this the only change
         ("variance", np.float64),  # of that gain, when the value is hit only roughly
         ("cost", np.float64),
@@ -71,7 +72,8 @@ def describe_moves(
         move.rung, move.column, move.lever, move.vacated = rung, j, feature.lever, -1
         move.upward, move.value, move.gain = shift > 0, values[rung], gains[at]
         move.cost = feature.switch_cost or abs(rungs[rung].position - positions[j])
-        move.agreement = feature.trend * shift
+        move.size = 1 if feature.switch_cost else abs(shift) / feature.sd
+        move.agreement = feature.trend * shift / feature.sd
         if feature.is_category:
             move.agreement = rungs[rung].merit - rungs[feature.first_rung + int(person[j])].merit
         # The slope toward the person says what falling short would lose.

@@ -30,18 +30,19 @@ class Proposal:
         targets: Floats,
         prototypes: Ints,
         margins: Floats,
+        approved: Ints,
     ) -> None:
         self.deployment, self.before, self.limits = deployment, before, limits
         self.targets, self.prototypes, self.margins = targets, prototypes, margins
         self.costs = deployment.costs.of(before, targets)
         self._rates: list[Rate | None] = [None] * len(targets)
-        self.keep(self.costs.argsort(kind="stable"))
+        self.keep(approved[self.costs[approved].argsort(kind="stable")])
 
     def __len__(self) -> int:
         return len(self.costs)
 
     def keep(self, rows: Ints) -> None:
-        self.targets, self.prototypes = self.targets[rows], self.prototypes[rows]
+        self.targets, self.prototypes = self.targets.take(rows, 0), self.prototypes[rows]
         self.margins, self.costs = self.margins[rows], self.costs[rows]
         self._rates = [self._rates[row] for row in rows.tolist()]
 
@@ -89,9 +90,10 @@ class Proposal:
             self.deployment.costs.reluctance,
             scores,
         )
-        trusted = verifier and verifier.trusts(
-            before, self.targets, model.scores(model.margins(before)), scores
-        )
+        trusted = None
+        if verifier:
+            score_before = model.scores(model.margins(before))
+            trusted = verifier.trusts(before, self.targets, score_before, scores)
         return Candidates(
             at, context, baseline, self.prototypes, change, cost, follow, score, prior, trusted
         )

@@ -139,9 +139,7 @@ class Proposer:
         rows = (margins > model.boundary).nonzero()[0]
         if len(targets) and not (len(rows) and model.is_fast):
             rows = model.approves(targets, margins).nonzero()[0]
-        proposal = Proposal(
-            self.deployment, before, limits, targets[rows], prototypes[rows], margins[rows]
-        )
+        proposal = Proposal(self.deployment, before, limits, targets, prototypes, margins, rows)
         if len(proposal) > _MOST_CANDIDATES:
             half = _MOST_CANDIDATES // 2
             proposal.keep(np.union1d(np.arange(half), proposal.margins.argsort()[-half:]))

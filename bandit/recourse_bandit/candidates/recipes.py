@@ -29,7 +29,7 @@ USUAL = _recipes(
     *product([0], [0], [0, 0, 0, 0.1, 0.3], [1], [1, 3]),
     *product([1] * 5 + [2] * 5 + [3] * 4 + [4] * 2, [0.55, 1], [0.05], [1], [1]),
 )
-# For people whom the usual recipes leave without advice, as where a model needs two changes at once.
+# For people whom those leave without advice, as where a model needs two changes at once.
 THOROUGH = _recipes(
     *product([0], [0], [0.3, 1, 10], [0, 1], [0, 0.3, 0.3, 0.5, 0.5, 1, 1, 2]),
     *product([1, 2, 3, 4] * 32, [0.6, 1, 1], [2], [0], [0.5]),

@@ -1,0 +1,69 @@
+"""One recommendation through Python, as features, prototypes and the model's kind vary."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Row, duration, run_command
+from recourse_bandit import Deployment, Recommender, create_deployment
+from recourse_bandit.population import Population
+
+ROWS = 30_000
+
+
+def generated_table(features: int, rows: int = ROWS) -> pd.DataFrame:
+    rng = np.random.default_rng(features)
+    values = rng.normal(100, 15, (rows, features)).round(1)
+    weights = rng.normal(size=features) / np.arange(1, features + 1) ** 0.7
+    good = (values - 100) / 15 @ weights + rng.logistic(0, 0.5, rows) > 0
+    return pd.DataFrame(values).add_prefix("x").assign(good=good)
+
+
+def time_advice(deployment: Deployment, table: pd.DataFrame, **limits: int) -> str:
+    recommender, seconds = Recommender(deployment, seed=0), []
+    for person in table.head(1000).to_dict("records"):
+        start = time.perf_counter()
+        advice = recommender.recommend(person, **limits)
+        if advice.status != "already_favourable":
+            seconds.append(time.perf_counter() - start)
+    return f"{duration(median(seconds))}; p99 {duration(np.quantile(seconds[1:], 0.99))}"
+
+
+def with_prototypes(deployment: Deployment, table: pd.DataFrame, count: int) -> Deployment:
+    rows = deployment.schema.read_frame(table).values
+    approved = deployment.model.approves(rows)
+    population = Population.fit(
+        deployment.schema, rows, table["good"].to_numpy(), approved, 0, count
+    )
+    return Deployment(deployment.settings, population, deployment.source)
+
+
+def measure() -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        for features, kind in (
+            (20, "logistic"),
+            (20, "forest"),
+            (20, "boosting"),
+            (200, "logistic"),
+            (200, "boosting"),
+        ):
+            table, folder = generated_table(features), Path(scratch, f"{kind}{features}")
+            deployment = create_deployment(table, folder, label="good", favourable=True, train=kind)
+            size = f"{kind}, {features} features"
+            yield Row("Advice", "Python", size, time_advice(deployment, table))
+            if (features, kind) != (20, "logistic"):
+                continue
+            result = time_advice(deployment, table, alternatives=5)
+            yield Row("Advice and five alternatives", "Python", size, result)
+            table.head(1000).to_csv(people := Path(scratch, "people.csv"), index=False)
+            run = run_command("robustness", folder, people, "--report", Path(scratch, "out.html"))
+            yield Row("Cost against invalidation", "command", "1,000 people", duration(run.seconds))
+            table = generated_table(features, 2 * ROWS)
+            crowded = with_prototypes(deployment, table, 2000)
+            size += f", {len(crowded.population.prototypes):,} prototypes"
+            yield Row("Advice", "Python", size, time_advice(crowded, table))

@@ -1,0 +1,86 @@
+"""One recommendation beside NICE and DiCE: the same people, model and judge."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn
+
+from benchmarks.credit_workload import IMMUTABLE, LABEL, PEOPLE, prepare, timed
+from benchmarks.harness import ROOT, Row, duration, peer_python, public_table
+from recourse_bandit import Deployment, Recommender, create_deployment
+
+# The same scikit-learn everywhere, so that the same seed fits the same model.
+SKLEARN = f"scikit-learn=={sklearn.__version__}"
+PEERS = {
+    "nice": ("nicex==0.2.3", "pandas==1.5.3", "numpy==1.26.4", SKLEARN),
+    "dice": ("dice-ml==0.12", "pandas==2.2.3", SKLEARN),
+}
+DRAWS = 2000
+
+
+def measure() -> Iterator[Row]:
+    table = public_table("paper/credit.csv")
+    for kind in ("logistic", "forest"):
+        train, model, people = prepare(table, kind, PEOPLE + 1)
+        with TemporaryDirectory() as scratch:
+            deployment = create_deployment(
+                train, Path(scratch, "ours"), label=LABEL, favourable=1, immutable=IMMUTABLE,
+                model=model,
+            )  # fmt: skip
+            results = {peer: run_peer(peer, table, kind, Path(scratch, "out")) for peer in PEERS}
+            ours = run_ours(Path(scratch, "ours"), people)
+        pace = median(ours["seconds"])
+        for name, result in {
+            "ours": ours,
+            "NICE": results["nice"],
+            "DiCE": results["dice"],
+        }.items():
+            seconds = median(result["seconds"])
+            ratio = "" if result is ours else f" ({seconds / pace:.0f} times ours)"
+            quality = judge(deployment, model, people.head(PEOPLE), result["targets"])
+            yield Row(f"Advice: {name}", "Python", kind, f"{duration(seconds)}{ratio}; {quality}")
+
+
+def run_peer(peer: str, table: Path, kind: str, output: Path) -> dict[str, list[Any]]:
+    python = peer_python(*PEERS[peer])
+    command = [python, "-m", "benchmarks.credit_workload", peer, table, kind, output]
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    return json.loads(output.read_text())
+
+
+def run_ours(directory: Path, people: pd.DataFrame) -> dict[str, list[Any]]:
+    recommender, records = Recommender.load(directory), people.to_dict("records")
+    recommender.recommend(records[PEOPLE])  # someone else, to load the compiled code
+    result = timed(lambda place: recommender.recommend(records[place]).changes, PEOPLE)
+    result["targets"] = [
+        list((record | {change.feature: change.after for change in changes}).values())
+        if changes
+        else None
+        for record, changes in zip(records, result["targets"], strict=False)
+    ]
+    return result
+
+
+def judge(deployment: Deployment, model: Any, people: pd.DataFrame, targets: list[Any]) -> str:
+    """Judge through the owner's own `predict`, with our default rules and noise."""
+    answered = [place for place, target in enumerate(targets) if target is not None]
+    before, after = people.to_numpy()[answered], np.array([targets[place] for place in answered])
+    changed = ~np.isclose(before, after)
+    sds = np.array([marginal.sd for marginal in deployment.population.marginals])
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((DRAWS, *after.shape)) * deployment.precision * changed
+    refused = model.predict((after + noise).reshape(-1, after.shape[1])) == 0
+    return (
+        f"{(model.predict(after) == 1).sum()} of {len(people)} valid; "
+        f"{np.median(changed.sum(axis=1)):g} changes; "
+        f"{np.median((np.abs(after - before) / sds).sum(axis=1)):.1f} SD; "
+        f"{(~deployment.rules.permits(before, after)).sum()} break a rule; "
+        f"{refused.mean():.0%} invalidated"
+    )

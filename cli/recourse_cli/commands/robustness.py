@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recourse_bandit.errors import InvalidInputError
+from recourse_cli.options import AsJson, Directory, ReportPath
+
+app = typer.Typer()
+
+
+@app.command()
+def robustness(
+    directory: Directory,
+    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    row: Annotated[
+        int | None, typer.Option(min=0, help="Only this person: their row, counted from 0.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, help="Use this many refused people at most.")] = 500,
+    report: ReportPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Plot the cost of advice against its invalidation rate."""
+    from recourse_analysis.tradeoff import trace_tradeoff
+    from recourse_bandit.deployment import Deployment
+    from recourse_bandit.people import stream_people
+    from recourse_bandit.schema import Person
+    from recourse_cli.output import note, print_json, print_table, progress
+
+    deployment = Deployment.load(directory)
+
+    def refused_people() -> Iterator[Person]:
+        for batch in stream_people(people, deployment.schema):
+            for line, cause in batch.rejected.items():
+                note(f"Line {line} was left out: {cause}")
+            for index, number in enumerate(batch.numbers.tolist()):
+                if row in (None, number):
+                    person = batch.people.person(index)
+                    if not deployment.model.for_person(person).approves(person.values[None])[0]:
+                        yield person
+
+    refused = list(islice(refused_people(), limit if row is None else 1))
+    if not refused:
+        place = people if row is None else f"row {row} of {people}"
+        raise InvalidInputError(f"There is no refused person in {place}.")
+    with progress("People", len(refused)) as advance:
+        tradeoff = trace_tradeoff(deployment, refused, advance)
+    if report:
+        tradeoff.report(deployment.costs.kind).write(report)
+    if as_json:
+        print_json(tradeoff.to_json())
+    else:
+        print_table(*tradeoff.table())

@@ -1,0 +1,35 @@
+import json
+
+import pytest
+
+from recourse_bandit import create_deployment
+from tests.support.advising import loan_table
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, (frame, good) = tmp_path_factory.mktemp("tradeoff"), loan_table()
+    create_deployment(frame.assign(good=good), folder / "loans", label="good", favourable=True)
+    frame.head(40).to_csv(folder / "people.csv", index=False)
+    frame.sort_values("income").iloc[[-1, 200]].to_csv(folder / "two.csv", index=False)
+    return folder
+
+
+def test_safer_advice_costs_more(recourse, files):
+    report = files / "tradeoff.html"
+    code, out, _ = recourse(
+        "robustness", files / "loans", files / "people.csv", "--json", "--report", report
+    )
+    points = json.loads(out)["targets"]
+    assert code == 0
+    assert all(point["invalidation_rate"] <= point["max_invalidation"] for point in points)
+    assert points[-1]["cost"] > points[0]["cost"]
+    assert "<img" in report.read_text()
+
+
+def test_one_person_is_picked_by_row(recourse, files):
+    code, _, error = recourse("robustness", files / "loans", files / "two.csv", "--row", 0)
+    assert (code, "no refused person in row 0" in error) == (2, True)
+    _, out, _ = recourse("robustness", files / "loans", files / "two.csv", "--row", 1, "--json")
+    costs = [point["cost"] for point in json.loads(out)["targets"]]
+    assert costs == sorted(costs)
