@@ -39,7 +39,7 @@ class Deployment:
         self.precision = np.array([each.precision for each in settings.features.values()], float)
         probe = self.population.sample(_PROBE_ROWS, np.random.default_rng(0))
         self.model = build_model(
-            source, self.schema, settings.data.favourable, settings.model.cutoff, probe
+            source, self.schema, settings.favourable_class, settings.model.cutoff, probe
         )
         self._model_digest = ""
 

@@ -88,6 +88,7 @@ class DataSettings(Section):
 class ModelSettings(Section):
     file: str | None = "model.skops"
     cutoff: float | None = None  # approve at this score or above; unset, the model's `predict`
+    favourable: Category | None = None  # the model's own class, where it differs from the label
 
 
 class AdviceSettings(Section):
@@ -127,6 +128,10 @@ class Settings(Section):
     service: dict[str, Any] = {}
     thresholds: dict[str, Any] = {}
     cds_hooks: dict[str, Any] = {}
+
+    @property
+    def favourable_class(self) -> Category:
+        return self.data.favourable if self.model.favourable is None else self.model.favourable
 
 
 AnySection = TypeVar("AnySection", bound=Section)

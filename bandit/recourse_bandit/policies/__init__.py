@@ -8,7 +8,7 @@ from recourse_bandit.errors import InvalidInputError, quote, suggest
 if TYPE_CHECKING:
     from recourse_bandit.policies.base import Policy, Setting
 
-DEFAULT_POLICY = "otf-linucb"
+DEFAULT_POLICY = "otf-bayes"
 
 POLICIES = {
     "otf-bayes": "otf_bayes:OtfBayes",
