@@ -12,6 +12,7 @@ from recourse_bandit.rounding import round_as_said
 FEW_VALUES = 12
 _SMALL_COUNT = 20  # steps across the safe range; so few can be hit exactly
 _MOST_DECIMALS = 4
+_LARGEST_STEP_IN_SDS = 3
 
 
 def describe_amounts(name: str, values: Floats) -> dict[str, Any]:
@@ -24,9 +25,17 @@ def describe_amounts(name: str, values: Floats) -> dict[str, Any]:
     step = _step(distinct)
     low, high = _safe_range(amounts, distinct, step)
     is_small_count = step and step >= 1 and (high - low) / step <= _SMALL_COUNT
-    spread = np.clip(amounts, low, high).std()
-    precision = 0 if is_small_count else float(f"{spread / 10:.2g}")
-    return {"min": low, "max": high, "step": step, "special": special, "precision": precision}
+    settings = {"min": low, "max": high, "step": step, "special": special}
+    if is_small_count or low == high:
+        return settings
+    # Outliers would make an amount seem harder to hit than it is.
+    settings["precision"] = _two_digits(np.clip(amounts, low, high).std() / 10)
+    largest = max(_two_digits(_LARGEST_STEP_IN_SDS * amounts.std()), step or 0)
+    return settings | {"max_step": largest if largest < high - low else None}
+
+
+def _two_digits(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
 def _special_codes(name: str, values: Floats) -> list[float]:

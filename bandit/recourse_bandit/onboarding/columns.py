@@ -131,8 +131,8 @@ def _reason_to_ignore_numbers(cells: Cells) -> str | None:
     return None
 
 
-def read_column(cells: Cells, kind: str | None, levels: Sequence[Category] | None) -> Reading:
-    """Infer a feature. `levels` are the spellings that the owner's model knows."""
+def read_column(cells: Cells, kind: str | None, levels: Sequence[Category]) -> Reading:
+    """Infer a feature. `levels` are the categories that the owner's model tells apart."""
     if kind is None:
         few = len(cells.values) <= 3 * FEW_VALUES and set(cells.distinct_numbers) != {0, 1}
         is_coded = few and cells.is_whole and meaning.is_code(cells.name)
@@ -154,8 +154,8 @@ def every_category(cells: Cells, like: Sequence[Category]) -> list[Category]:
     return [*like, *(value for value in values if loose_key(value) not in known)]
 
 
-def _read_categories(cells: Cells, levels: Sequence[Category] | None) -> Reading:
-    tally = _merge_spellings(cells.tally(cells.is_numeric), levels or ())
+def _read_categories(cells: Cells, levels: Sequence[Category]) -> Reading:
+    tally = _merge_spellings(cells.tally(cells.is_numeric), levels)
     # A rare text may be someone's name. Left off the list, it is read as an unseen category.
     fewest = 1 if cells.is_numeric else _fewest_rows(cells)
     listed = [
@@ -171,24 +171,29 @@ def _read_categories(cells: Cells, levels: Sequence[Category] | None) -> Reading
     notes = []
     if withheld := len(tally) - len(listed):
         notes.append(f"{withheld:,} rare value{'s' * (withheld > 1)} not listed")
+    too_few_to_trust = min(2 * SMALLEST_GROUP, cells.filled / 100)
     categories = order or sorted(listed) or [UNLISTED]
     settings = {
         "kind": "category",
         "categories": categories,
         "ordered": bool(order),
-        "avoid": [category for category in categories if meaning.is_no_goal(category)],
+        "avoid": [
+            category
+            for category in categories
+            if meaning.is_no_goal(category) or tally[category] < too_few_to_trust
+        ],
     }
     return Reading(cells.name, settings, notes)
 
 
 def _merge_spellings(tally: Counter[Category], levels: Sequence[Category]) -> Counter[Category]:
-    """Count "Own" and "own" as one, under the model's spelling or else the commonest."""
-    exact = {level: level for level in levels}
-    spellings: dict[Hashable, Category] = {loose_key(level): level for level in levels}
+    """Count "Own" and "own" as one, under the commoner spelling, unless the model knows both."""
+    known = set(levels)
+    spellings: dict[Hashable, Category] = {}
     merged: Counter[Category] = Counter()
     for value, count in tally.most_common():
-        spelled = str(value) if levels and isinstance(levels[0], str) else value
-        merged[exact.get(value, spellings.setdefault(loose_key(value), spelled))] += count
+        usual = spellings.setdefault(loose_key(value), value)
+        merged[value if {value, usual} <= known else usual] += count
     return merged
 
 

@@ -1,6 +1,7 @@
 """Builds a deployment from a table."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from recourse_bandit.arrays import Bools, Ints
 from recourse_bandit.deployment import Deployment, schema_of
 from recourse_bandit.errors import InvalidInputError
-from recourse_bandit.models import build_model, load_estimator, save_estimator
+from recourse_bandit.models import build_model, save_estimator
 from recourse_bandit.onboarding.choices import Choices, find_column
 from recourse_bandit.onboarding.columns import Cells, Reading, every_category, find_unit
 from recourse_bandit.onboarding.features import read_features
@@ -25,6 +26,7 @@ from recourse_bandit.population import Population
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import SETTINGS_FILE, LearningSettings, Settings, parse_section
 from recourse_bandit.tables import Source, Table, read_table
+from recourse_bandit.verifier import Verifier
 
 MODEL_FILE = "model.skops"
 FEWEST_ROWS = 20
@@ -98,6 +100,8 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
         (draft / SETTINGS_FILE).write_text(text, encoding="utf-8")
         population.save(draft)
         deployment = Deployment.load(draft, None if raw["model"]["file"] else model)
+        if settings.learning.policy == "tap":
+            _store_verifier(deployment, history, judged, draft)
     deployment.directory = directory
     tested = judged[history.held_out[judged]]
     return Onboarding(
@@ -136,7 +140,7 @@ def _read(
     units: dict[str, str | None] = {
         name: unit
         for name, column in table.frame.items()
-        if not (owner and name in owner.levels) and (unit := find_unit(column))
+        if not (owner and owner.levels(name) is not None) and (unit := find_unit(column))
     }
     return (read_table(source, expected, units=units) if units else table), units
 
@@ -200,16 +204,17 @@ def _store_model(model: Any, owner: OwnerModel | None, draft: Path) -> str:
         return str(owner.path.resolve()) if owner.path else ""
     if owner and owner.path:
         shutil.copyfile(owner.path, path)
-    elif hasattr(model, "predict"):
+    elif not owner:
         save_estimator(model, path)
-        if owner and not _can_load(path):
-            path.unlink()
+    elif hasattr(model, "predict"):
+        with suppress(InvalidInputError):  # the owner's own classes are not trusted from a file
+            save_estimator(model, path)
     return MODEL_FILE if path.exists() else ""
 
 
-def _can_load(path: Path) -> bool:
-    try:
-        load_estimator(path)
-    except InvalidInputError:  # the owner's own classes are not trusted from a file
-        return False
-    return True
+def _store_verifier(deployment: Deployment, history: History, judged: Ints, draft: Path) -> None:
+    known = judged[~history.held_out[judged] & ~np.isin(judged, list(history.people.unseen))]
+    rows, model = history.people.values[known], deployment.model
+    scores, seed = model.scores(model.margins(rows)), deployment.settings.data.seed
+    verifier = Verifier.fit(deployment.source, rows, history.good[known], scores, seed)
+    verifier.save(draft, deployment.schema)

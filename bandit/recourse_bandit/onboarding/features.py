@@ -51,9 +51,8 @@ def read_features(
             continue
         if kind == "number" and not cells.is_numeric:
             raise InvalidInputError(f"{name} is under --numbers, but it holds text.", name)
-        if owner and name in owner.levels:
-            kind = "category"
-        reading = read_column(cells, kind, owner.levels.get(name) if owner else None)
+        levels = owner.levels(name) if owner else None
+        reading = read_column(cells, kind if levels is None else "category", levels or ())
         _settle_change(reading, doubt, units.get(name))
         if earlier and name in earlier.features:
             _keep_earlier(reading, earlier.features[name])
@@ -78,12 +77,12 @@ def _required(owner: OwnerModel | None, offered: list[str], columns: list[str]) 
 def _settle_change(reading: Reading, doubt: str | None, unit: str | None) -> None:
     name, settings = reading.name, reading.settings
     assert settings is not None
-    settings["unit"] = unit
+    settings |= {"label": meaning.readable(name), "unit": unit}
     if doubt in _PERSONAL and isinstance(settings.get("categories", [0])[0], str):
         settings |= {"categories": [UNLISTED], "ordered": False, "avoid": []}
         reading.notes.clear()
     elif doubt:
-        settings |= dict.fromkeys(("min", "max", "precision", "special"))
+        settings |= dict.fromkeys(("min", "max", "max_step", "precision", "special"))
     if attribute := meaning.protected_as(name, settings.get("categories", ())):
         settings["protected"] = True
         change, why = "frozen", f"protected: {attribute}"

@@ -32,6 +32,7 @@ _PROTECTED_VALUES = {
     "religion": [r"christian|muslim|jewish|hindu|buddhist|catholic|protestant"],
     "nationality": [r"citizen|immigrant|foreigner"],
 }
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _THINGS = (
     r"account|acct|credit|trade\w*|loan|file|line|vehicle|car|property|house|home|building"
     r"|business|company|firm|device|debt|invoice"
@@ -67,8 +68,21 @@ def words(text: str) -> str:
     'max hr lt 40'
     """
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", _CAMEL_HUMP.sub(" ", plain).casefold()))
+
+
+def readable(name: str) -> str | None:
+    """Return a name as a sentence would hold it, if that differs.
+
+    >>> readable("MaxHR"), readable("LIMIT_BAL"), readable("BMI")
+    ('max HR', 'limit bal', None)
+    """
+    spaced = re.sub(r"(?<=[a-z]{3})(?=\d)|(?<=\d)(?=[A-Z][a-z])|_", " ", _CAMEL_HUMP.sub(" ", name))
+    if spaced == name or " " in name or name.casefold() in ("hba1c", "egfr", "ph", "spo2"):
+        return None
+    keeps_capitals = not name.isupper()
+    parts = [part if keeps_capitals and part.isupper() else part.lower() for part in spaced.split()]
+    return " ".join(parts) or None
 
 
 def says(text: str, pattern: str) -> bool:

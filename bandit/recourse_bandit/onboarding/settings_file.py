@@ -27,12 +27,14 @@ One table for each column that the model reads, in the model's order.
   change          any, frozen, up or down
   protected       also hidden from the learner
   min, max        the safe range for advice; a person may stand outside it
+  max_step        the largest change in one piece of advice
   step            advised values are multiples of it
   precision       how closely people hit an advised value (a standard deviation)
   special         codes that are not amounts: never moved from, never moved to
   ordered         the categories run from low to high
   avoid           categories that advice never leads to
-You may add: label, unit, effort (2 is twice as hard), max_step, moves."""
+  label, unit     how a sentence names the feature and its values
+You may add effort (2 is twice as hard to change) and moves (between categories)."""
 _HINTS = {
     "table": "read again only for analysis; this folder holds none of its rows",
     "ignored": "may ride along in a request",

@@ -1,5 +1,6 @@
 """Trains a model for an owner who brings none."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,24 +24,42 @@ def check_model_kind(kind: str) -> None:
 def train(kind: str, schema: Schema, rows: Floats, labels: Any, seed: int) -> Any:
     """Return a Pipeline that takes the table's own columns and predicts its own labels."""
     from sklearn.compose import ColumnTransformer
-    from sklearn.impute import SimpleImputer
     from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.preprocessing import OneHotEncoder
 
     chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:MOST_TRAINING_ROWS])
-    numbers = [feature.name for feature in schema.features if not feature.is_category]
+    numbers: dict[tuple[float, ...], list[str]] = {}
+    for feature in schema.features:
+        if not feature.is_category:  # trees can split special codes off by themselves
+            special = feature.settings.special if kind == "logistic" else ()
+            numbers.setdefault(tuple(special), []).append(feature.name)
     categories = {f.name: sorted(f.categories) for f in schema.features if f.is_category}
-    amounts = [("impute", SimpleImputer(strategy="median", keep_empty_features=True))]
-    if kind == "logistic":
-        amounts.append(("scale", StandardScaler()))
     # Naming the categories keeps the rare ones, which may be people's names, out of the file.
     one_hot = OneHotEncoder(
         categories=list(categories.values()), handle_unknown="ignore", sparse_output=False
     )
-    parts = [("numbers", Pipeline(amounts), numbers), ("categories", one_hot, list(categories))]
-    prepare = ColumnTransformer([part for part in parts if part[2]])
+    parts = [
+        (f"numbers{place or ''}", _prepare_numbers(special, scale=kind == "logistic"), names)
+        for place, (special, names) in enumerate(numbers.items())
+    ]
+    prepare = ColumnTransformer(
+        parts + [("categories", one_hot, list(categories))] * bool(categories)
+    )
     pipeline = Pipeline([("prepare", prepare), ("classify", _classifier(kind, len(chosen), seed))])
     return pipeline.fit(schema.frame(rows[chosen]), labels[chosen])
+
+
+def _prepare_numbers(special: tuple[float, ...], scale: bool) -> Any:
+    """Fill gaps with the median. Special codes count as gaps, and get a column that marks them."""
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    imputer = partial(SimpleImputer, keep_empty_features=True)
+    *others, gap = np.nan, *special
+    steps = [imputer(missing_values=code, strategy="constant", fill_value=gap) for code in others]
+    steps.append(imputer(missing_values=gap, strategy="median", add_indicator=bool(special)))
+    return make_pipeline(*steps, *[StandardScaler()] * scale)
 
 
 def _classifier(kind: str, rows: int, seed: int) -> Any:
