@@ -5,11 +5,11 @@ import pytest
 from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from recourse_bandit.errors import InvalidInputError
@@ -190,6 +190,19 @@ def test_the_favourable_class_of_recoded_labels_is_found_from_the_outcomes():
     assert favourable_class(good_is_zero, PLANE, ["0", 1.0], POINTS, ABOVE) is None
     with pytest.raises(InvalidInputError, match="which of them means 'yes'"):
         favourable_class(good_is_zero, PLANE, ["yes", "no"], POINTS, ABOVE[::-1])
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler, RobustScaler])
+@pytest.mark.parametrize("make", [lambda: HistGradientBoostingClassifier(max_iter=10), lightgbm])
+def test_training_values_that_became_thresholds_stay_on_their_side(scaler, make):
+    rng = np.random.default_rng(0)
+    rows = rng.normal([1e6, 0], [3, 1e-3], (1500, 2))
+    estimator = make_pipeline(scaler(), make()).fit(rows, rng.random(len(rows)) < 0.5)
+    model = build_model(estimator, PLANE, True, None, rows[:50])
+    rows = np.vstack([rows, np.nextafter(rows, np.inf), np.nextafter(rows, -np.inf)])
+    assert model.is_fast
+    expected = estimator.predict_proba(rows)[:, 1]
+    assert model.scores(model.margins(rows)) == pytest.approx(expected, abs=1e-6)
 
 
 def test_early_stopping_and_missing_values_that_training_never_saw():

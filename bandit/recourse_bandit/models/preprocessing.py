@@ -92,6 +92,23 @@ class Preprocessing:
         rows = single_moves(self._original.base, columns, np.concatenate(values))
         return np.split(self.transform(rows), np.cumsum(sizes)[:-1])
 
+    def last_within(
+        self, columns: Ints, outputs: Ints, slopes: Floats, offsets: Floats, limits: Floats
+    ) -> Floats:
+        """Bisect for the largest value of each column that keeps its output within the limit."""
+        slack = 1e-14 * (np.abs(limits) + np.abs(offsets) + slopes)
+        low, high = (limits - offsets - slack) / slopes, (limits - offsets + slack) / slopes
+        # Features do not affect each other, so one row can try a value of each.
+        places = np.zeros(len(columns), dtype=np.int64)
+        for column in np.unique(columns):
+            places[columns == column] = np.arange(np.count_nonzero(columns == column))
+        rows = np.tile(self._original.base, (places.max() + 1, 1))
+        while np.any((middle := _halfway(low, high)) > low):
+            rows[places, columns] = middle
+            within = self.transform(rows)[places, outputs] <= limits
+            low, high = np.where(within, middle, low), np.where(within, high, middle)
+        return low
+
     def _for_numbers(self, values: Callable[[int], Any]) -> list[Any]:
         return [[] if f.is_category else values(j) for j, f in enumerate(self._features)]
 
@@ -134,7 +151,7 @@ class Preprocessing:
         """Return the numbers that an imputer, or XGBoost, takes to mean a missing value."""
         marks = [getattr(step, "missing_values", None) for step in self._steps]
         sloped = slope != 0
-        gaps = nearest_round(self._gap, slope[sloped], offset[sloped])
+        gaps = _nearest_round(self._gap, slope[sloped], offset[sloped])
         points = np.append(gaps, [mark for mark in marks if isinstance(mark, int | float)])
         return points[np.isfinite(points)]
 
@@ -169,7 +186,7 @@ class Preprocessing:
                 seen[j] = np.vstack([seen[j], values])[order]
 
 
-def nearest_round(output: Any, slope: Any, offset: Any) -> Floats:
+def _nearest_round(output: Any, slope: Any, offset: Any) -> Floats:
     """Invert a line, and drop the digits of the answer that are only rounding error."""
     size = (np.abs(output) + np.abs(offset)) / np.abs(slope) + 1
     values = (output - offset) / slope

@@ -1,6 +1,5 @@
 """The fast form of trees, forests and boosted trees."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,6 @@ from recourse_bandit.models.preprocessing import (
     FeatureMap,
     NoFastForm,
     Preprocessing,
-    nearest_round,
     pack_edges,
     starts,
 )
@@ -113,22 +111,13 @@ class Trees:
                 allowed[j][left] &= goes_left[:-2]
                 allowed[j][right] &= ~goes_left[:-2]
                 continue
-            cut = _last_on_left(threshold, *lane.lines[0])
+            slope, offset = lane.lines[0]
+            all_or_none = np.inf if goes_left[0] else -np.inf
+            cut = (threshold - offset) / slope if slope else all_or_none
             upper[left, j], lower[right, j] = min(upper[node, j], cut), max(lower[node, j], cut)
         categories = {j: codes[ends] for j, codes in allowed.items()}
         undecided = np.zeros(len(ends), dtype=np.bool_)
         return Leaves(lower[ends], upper[ends], missing[ends], categories, levels[ends], undecided)
-
-
-def _last_on_left(threshold: float, slope: float, offset: float) -> float:
-    """Carry a threshold back through a line, keeping a round value on it to its own side."""
-    if not slope:
-        return np.inf if offset <= threshold else -np.inf
-    cut = (threshold - offset) / slope
-    nearest = nearest_round(np.array([threshold]), slope, offset).item()
-    if slope * nearest + offset <= threshold:
-        return max(cut, nearest)
-    return min(cut, math.nextafter(nearest, -math.inf))
 
 
 def _join(trees: list[Tree], roots: Ints) -> Tree:
@@ -173,7 +162,7 @@ def _find_lanes(tree: Tree, ensemble: Ensemble, preprocessing: Preprocessing) ->
                 lanes.append(Lane(column, filled, share, group[part], ranks[part] - first))
                 if not ensemble.in_float32 and lines[0, 0] and tuple(lines[0]) != (1, 0):
                     scaled.append((lanes[-1], output))
-    _settle_ties(scaled, preprocessing)
+    _undo_scaling(scaled, preprocessing)
     return sorted(lanes, key=lambda lane: lane.column)
 
 
@@ -216,24 +205,23 @@ def _before_rounding(thresholds: Floats) -> Floats:
     return np.where(middle.astype(np.float32) > below, np.nextafter(middle, -np.inf), middle)
 
 
-def _settle_ties(scaled: list[tuple[Lane, int]], preprocessing: Preprocessing) -> None:
-    """Send a round value that sits on a threshold the way that the scaler's last bit sends it.
+def _undo_scaling(scaled: list[tuple[Lane, int]], preprocessing: Preprocessing) -> None:
+    """Move lanes back to their feature's own units, exactly.
 
-    A threshold lies halfway between two values in the data, just where round advice may land.
+    A threshold may be a value in the data, or the round number between two. In double precision
+    the scaler's last bit then decides the side, and our line does not reproduce that bit.
     """
-    values: list[list[float]] = [[] for _ in preprocessing.maps]
-    spans = []
-    for lane, _ in scaled:
-        group = values[lane.column]
-        spans.append(slice(len(group), len(group) + len(lane.thresholds)))
-        group += nearest_round(lane.thresholds, *lane.lines[0]).tolist()
-    seen = preprocessing.probe(values)
-    for (lane, output), span in zip(scaled, spans, strict=True):
-        slope, offset = lane.lines[0]
-        ours = slope * np.array(values[lane.column][span]) + offset
-        goes_left = seen[lane.column][span, output] <= lane.thresholds
-        lane.thresholds = np.where(
-            goes_left,
-            np.maximum(lane.thresholds, ours),
-            np.minimum(lane.thresholds, np.nextafter(ours, -np.inf)),
-        )
+    if not scaled:
+        return
+    splits = [(lane.column, output, *lane.lines[0]) for lane, output in scaled]
+    sizes = [len(lane.thresholds) for lane, _ in scaled]
+    columns, outputs, slopes, offsets = np.repeat(splits, sizes, axis=0).T
+    thresholds = np.concatenate([lane.thresholds for lane, _ in scaled])
+    cuts = preprocessing.last_within(
+        columns.astype(np.int64), outputs.astype(np.int64), slopes, offsets, thresholds
+    )
+    for (lane, _), own in zip(scaled, np.split(cuts, np.cumsum(sizes)[:-1]), strict=True):
+        sloped, fixed = lane.lines[:, 0] != 0, lane.lines[:, 1]
+        same_rank = np.append(own, np.inf)[np.searchsorted(lane.thresholds, fixed)]
+        lane.lines = np.column_stack([sloped, np.where(sloped, 0, same_rank)])
+        lane.thresholds = own
