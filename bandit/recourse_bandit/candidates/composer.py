@@ -15,6 +15,7 @@ from recourse_bandit.candidates.moves import Records
 _CHANGE_OVERHEAD = 0.15  # of the mean move's cost: one change is easier than two half as large
 _TOO_WEAK = 1e-3  # discount on a move that could not do its share of the work
 _LEAST_DRAWN = 0.25  # standard deviations; a smaller move that nothing needs only clutters a letter
+_IDLE_ODDS = 0.6  # scales the lot of a column that neither the model nor the history favours
 _MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Lehmer's generator: lots need be neither good nor secret
 _USED = -1.0  # in place of a lever's lot
 
@@ -42,16 +43,19 @@ def compose(
     marks = np.empty(len(recipes), dtype=np.int64)
 
     starts = np.zeros(features + 1, dtype=np.int64)  # where each column's moves begin
-    best_gains, best_gain, overhead, seed = np.zeros(features), 1e-12, 1e-12, 0.0
+    best_gains, odds = np.zeros(features), np.zeros(features)
+    best_gain, overhead, seed = 1e-12, 1e-12, 0.0
     for at in range(len(moves)):
         move = moves[at]
         starts[move.column + 1] += 1
         best_gains[move.column] = max(best_gains[move.column], move.gain)
         best_gain = max(best_gain, move.gain)
+        odds[move.column] = max(odds[move.column], move.agreement > 0)
         overhead += _CHANGE_OVERHEAD * move.cost / len(moves)
         seed += move.cost * (at + 1)
     for j in range(features):
         starts[j + 1] += starts[j]
+        odds[j] = max(odds[j], _IDLE_ODDS + (1 - _IDLE_ODDS) * best_gains[j] / best_gain)
     # Lots follow from the moves alone, so the same person always gets the same candidates.
     state = int(seed * 1e4) % (_MODULUS - 1) + 1
 
@@ -73,11 +77,11 @@ def compose(
         return allowed
 
     def draw(left: int, depth: float) -> int:
-        """Draw an unused column, leaning a little to those that sway the model; then a move."""
+        """Draw an unused column, and take the move at `depth` along it."""
         column, highest = -1, 0.0
         for j in range(features):
             if starts[j] < starts[j + 1] and lots[moves[starts[j]].lever] != _USED:
-                priority = lots[j] * (best_gain + best_gains[j] / 2)
+                priority = lots[j] * odds[j]
                 if priority > highest:
                     column, highest = j, priority
         if column < 0:

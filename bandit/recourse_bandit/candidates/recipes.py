@@ -27,7 +27,7 @@ USUAL = _recipes(
     *product([0], [0], [0, 0.1, 0.3, 0.6], [1], [0]),
     *product([0], [0], [0, 0.3, 1.5], [0], [0]),
     *product([0], [0], [0, 0, 0, 0.1, 0.3], [1], [1, 3]),
-    *product([1] * 5 + [2] * 5 + [3] * 4 + [4] * 2, [0.55, 1], [0.05], [1], [1]),
+    *product([1] * 4 + [2] * 5 + [3] * 6 + [4], [0.65, 1], [0.05], [1], [1]),
 )
 # For people whom those leave without advice, as where a model needs two changes at once.
 THOROUGH = _recipes(
