@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from recourse_analysis.audit.auditor import Auditor
+from recourse_analysis.notices import NoticeWriter
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.recommender import Recommender
 from recourse_service.bodies import Question
@@ -10,8 +12,17 @@ if TYPE_CHECKING:
     from recourse_service.desk import Desk
 
 
-def build_recommender(deployment: Deployment) -> Recommender:
-    return Recommender(deployment)
+class AuditedRecommender(Recommender):
+    """Where no prototype gives advice, the exact search finds some or proves that there is none."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.auditor = Auditor(deployment)
+        self.notices = NoticeWriter(self.auditor)
+        super().__init__(deployment, fallback=self.auditor.fallback)
+
+
+def build_recommender(deployment: Deployment) -> AuditedRecommender:
+    return AuditedRecommender(deployment)
 
 
 async def cutoff_for(desk: "Desk", question: Question) -> float | None:

@@ -8,12 +8,12 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 
 from recourse_bandit import Deployment
 from recourse_bandit.deployment import schema_of
 from recourse_bandit.population import Population
 from recourse_bandit.settings import Settings
+from tests.support.advising import ESTIMATORS
 
 LINKED_RULES = ["a <= b", "a + c <= 9", "b - 2 * c >= -3", "c <= fixed + 2", "a + b + c <= 14"]
 
@@ -22,11 +22,8 @@ def deploy(frame, model, features, **advice):
     settings = Settings(data={"label": "good", "favourable": 1}, features=features, advice=advice)
     schema = schema_of(settings)
     rows = schema.read_frame(frame).values
-    approved = model.predict(frame) == 1
     everyone = np.ones(len(rows), dtype=bool)
-    return Deployment(
-        settings, Population.fit(schema, rows, approved | everyone, everyone, 0, 1), model
-    )
+    return Deployment(settings, Population.fit(schema, rows, everyone, everyone, 0, 1), model)
 
 
 def linear_model(weights, intercept):
@@ -75,8 +72,7 @@ def random_case(seed, kind, linked, top=7):
         (binned if kind == "scorecard" else StandardScaler(), ["a", "b", "c"]),
         remainder="passthrough",
     )
-    final = {"tree": DecisionTreeClassifier(max_depth=5, random_state=0)}.get(kind)
-    final = LogisticRegression() if final is None else final
+    final = ESTIMATORS.get(kind, LogisticRegression)()
     model = make_pipeline(prepare, final).fit(frame, good.astype(int))
 
     def number():

@@ -2,5 +2,8 @@
 
 from recourse_analysis.audit.auditor import Auditor
 from recourse_analysis.audit.flipsets import Flipset
+from recourse_analysis.audit.report import audit_page
+from recourse_analysis.audit.result import Audit
+from recourse_analysis.audit.run import audit
 
-__all__ = ["Auditor", "Flipset"]
+__all__ = ["Audit", "Auditor", "Flipset", "audit", "audit_page"]

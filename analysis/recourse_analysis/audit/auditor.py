@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from recourse_analysis.amounts import check_choice
 from recourse_analysis.audit.additive import AdditiveSolver
 from recourse_analysis.audit.answers import IMPOSSIBLE, UNKNOWN, Answers
 from recourse_analysis.audit.flipsets import MOST_ITEMS, Flipset, FlipsetSearch, Sets, sturdier
@@ -19,7 +20,7 @@ from recourse_bandit.arrays import Floats
 from recourse_bandit.candidates import Found, Limits, Proposer
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
-from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.models import Model
 from recourse_bandit.schema import Person
 
@@ -76,7 +77,7 @@ class Auditor:
         sets share no feature. Only the limits given here apply, not the deployment's defaults.
         """
         check_count("count", count, 1, MOST_ITEMS)
-        _check_choice("sets", sets, get_args(Sets))
+        check_choice("sets", sets, get_args(Sets))
         schema = self.deployment.schema
         person = features if isinstance(features, Person) else schema.read(features)
         limits = self._proposer.limits(
@@ -119,6 +120,11 @@ class Auditor:
         targets = np.vstack([cheapest.targets, sturdier(solver, options, limits).targets])
         return Found(targets[np.unique(np.nan_to_num(targets), axis=0, return_index=True)[1]])
 
+    def rehearse(self) -> None:
+        """Run the compiled search once, so that no request has to wait for the compiler."""
+        if self.is_exact:
+            self.cheapest(self.deployment.population.sample(1, np.random.default_rng(0)))
+
     def _pose(self, person: Person, limits: Limits, question: Question) -> tuple[Solver, Options]:
         solver = self._solver_for(limits.model)
         options = solver.pose(person.values[None], question)
@@ -142,7 +148,7 @@ class Auditor:
 
 
 def ask(cost: ShiftKind, max_changes: int | None) -> Question:
-    _check_choice("cost", cost, tuple(COST_NAMES))
+    check_choice("cost", cost, tuple(COST_NAMES))
     if max_changes is not None:
         check_count("max_changes", max_changes, 1, 10**6)
     return Question(cost, max_changes)
@@ -153,8 +159,3 @@ def check_count(name: str, count: int, least: int, most: int) -> None:
         raise InvalidInputError(
             f"{name} is {quote(count)}. Give a whole number from {least} to {most:,}.", name
         )
-
-
-def _check_choice(name: str, choice: str, valid: tuple[str, ...]) -> None:
-    if choice not in valid:
-        raise InvalidInputError(f"{name} is {quote(choice)}. {suggest(str(choice), valid)}", name)

@@ -1,0 +1,53 @@
+"""Which frozen features stand between people and approval."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from recourse_analysis.audit.auditor import Auditor
+from recourse_bandit.arrays import Floats
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.rules import Rules
+from recourse_bandit.schema import Schema
+
+_COARSE_GRID = 24  # whether an exact model can be satisfied does not depend on the grid
+
+
+class Blocker(NamedTuple):
+    features: list[str]
+    freed: int  # people who would have recourse, were these features open to change
+    examined: int
+    is_all: bool = False  # the row for all the frozen features together
+
+
+def find_blockers(auditor: Auditor, stuck: Floats, max_changes: int | None) -> list[Blocker]:
+    """Audit people without recourse again, with one frozen feature at a time set free."""
+    deployment = auditor.deployment
+    frozen = np.flatnonzero(~deployment.rules.mutable).tolist()
+    if not len(stuck) or not frozen:
+        return []
+    together = {j: group for group in deployment.rules.one_hot for j in group}
+    units = dict.fromkeys(tuple(k for k in together.get(j, [j]) if k in frozen) for j in frozen)
+
+    def thaw(columns: tuple[int, ...]) -> Blocker:
+        names = [deployment.schema.names[j] for j in columns]
+        grid = _COARSE_GRID if auditor.is_exact else auditor.grid
+        answers = Auditor(_thawed(deployment, names), grid).cheapest(stuck, max_changes=max_changes)
+        return Blocker(names, int(answers.found.sum()), len(stuck))
+
+    blockers = sorted(map(thaw, units), key=lambda blocker: -blocker.freed)
+    if len(units) > 1:
+        blockers.append(thaw(tuple(frozen))._replace(is_all=True))
+    return blockers
+
+
+def _thawed(deployment: Deployment, names: list[str]) -> Deployment:
+    features = {
+        name: settings.model_copy(update={"change": "any"}) if name in names else settings
+        for name, settings in deployment.settings.features.items()
+    }
+    thawed = copy.copy(deployment)
+    marginals, advice = deployment.population.marginals, deployment.settings.advice
+    thawed.rules = Rules(Schema(features), marginals, advice)
+    return thawed

@@ -1,0 +1,103 @@
+"""Gathers what one person's notice says."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from recourse_analysis.audit.auditor import Auditor
+from recourse_analysis.notices.reasons import approved_rows, principal_reasons
+from recourse_analysis.notices.template import plain_text, render
+from recourse_bandit.arrays import Floats
+from recourse_bandit.explain import show
+from recourse_bandit.schema import Person
+
+USUAL_WAYS = 3
+
+
+@dataclass(frozen=True)
+class Notice:
+    facts: dict[str, Any]  # all that the template can see
+    directory: Path | None
+
+    def html(self) -> str:
+        return render(self.directory, self.facts)
+
+    def text(self) -> str:
+        return plain_text(self.html())
+
+    def to_json(self) -> dict[str, Any]:
+        return self.facts | {"text": self.text()}
+
+
+class NoticeWriter:
+    def __init__(self, auditor: Auditor) -> None:
+        self._auditor, self.deployment = auditor, auditor.deployment
+
+    def write(
+        self,
+        features: Mapping[str, Any] | Person,
+        ways: int = USUAL_WAYS,
+        *,
+        reference: str | None = None,
+        fixed: Sequence[str] = (),
+        max_changes: int | None = None,
+        max_invalidation: float | None = None,
+        cutoff: float | None = None,
+    ) -> Notice | None:
+        """Write a notice that offers the person's flipset, or None if the model approves them.
+
+        As for advice, the deployment's limits apply where none are given, and its invalidation
+        target gives way if no action meets it.
+        """
+        person = features if isinstance(features, Person) else self.deployment.schema.read(features)
+        advice = self.deployment.settings.advice
+        limits: dict[str, Any] = {
+            "fixed": fixed,
+            "max_changes": advice.max_changes if max_changes is None else max_changes,
+            "cutoff": cutoff,
+        }
+        target = advice.max_invalidation if max_invalidation is None else max_invalidation
+        flipset = self._auditor.flipset(person, ways, max_invalidation=target, **limits)
+        if flipset.status == "already_favourable":
+            return None
+        if flipset.is_fragile and max_invalidation is None:
+            flipset = self._auditor.flipset(person, ways, **limits)
+        return self.for_advice(person, flipset.to_json()["items"], reference=reference)
+
+    def for_advice(
+        self,
+        person: Person,
+        options: Sequence[Mapping[str, Any]],
+        *,
+        reference: str | None = None,
+        day: date | None = None,
+    ) -> Notice:
+        """Write a refused person's notice around options that they were given, as JSON."""
+        deployment, schema = self.deployment, self.deployment.schema
+        model, values = deployment.model.for_person(person), schema.describe(person)
+        reasons = principal_reasons(deployment, model, person, self._approved)
+        facts = {
+            "date": (day or datetime.now(UTC).date()).isoformat(),
+            "reference": reference,
+            "reasons": [reason._asdict() for reason in reasons],
+            "ways": [
+                {
+                    "changes": option["changes"],
+                    "keep": [schema.features[schema.column(name)].label for name in option["keep"]],
+                }
+                for option in options
+            ],
+            "information": [
+                {"feature": each.name, "label": each.label, "value": show(each, values[each.name])}
+                for each in schema.features
+            ],
+            "version": deployment.version,
+        }
+        return Notice(facts, deployment.directory)
+
+    @cached_property
+    def _approved(self) -> Floats:
+        return approved_rows(self.deployment)

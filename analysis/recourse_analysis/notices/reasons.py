@@ -1,0 +1,76 @@
+"""The principal reasons for a refusal. They are about the score, whether or not advice can help."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recourse_bandit.arrays import Floats
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.explain import show
+from recourse_bandit.features import Feature, Value
+from recourse_bandit.models import Model
+from recourse_bandit.schema import Person
+
+MOST_REASONS = 4
+_LEAST_WEIGHT = 0.05
+_GENERATED, _FEWEST, _MOST = 2048, 32, 256
+
+
+class Reason(NamedTuple):
+    feature: str
+    value: Value
+    weight: float  # its share of all that counted against the person
+    sentence: str
+
+
+def approved_rows(deployment: Deployment) -> Floats:
+    """Generate rows that the model approves, or those that it rates best if it approves few."""
+    rows = deployment.population.sample(_GENERATED, np.random.default_rng(0))
+    for column, codes in deployment.model.unscorable.items():
+        rows = rows[~np.isin(rows[:, column], codes)]
+    margins = deployment.model.margins(rows)
+    approved = rows[margins > 0][:_MOST]
+    return approved if len(approved) >= _FEWEST else rows[np.argsort(-margins)[:_FEWEST]]
+
+
+def principal_reasons(
+    deployment: Deployment, model: Model, person: Person, approved: Floats
+) -> list[Reason]:
+    """Rank features by the margin that each loses against approved rows.
+
+    The person becomes each such row, a feature at a time in random order. That estimates Shapley
+    values; for an additive model it is each term's shortfall from its mean.
+    """
+    everyone = np.arange(len(approved))
+    orders = np.random.default_rng(0).random(approved.shape).argsort(axis=1)
+    rows, losses = np.tile(person.values, (len(approved), 1)), np.zeros(approved.shape)
+    margins = model.margins(rows)
+    for columns in orders.T:
+        rows[everyone, columns] = approved[everyone, columns]
+        moved = model.margins(rows)
+        losses[everyone, columns], margins = moved - margins, moved
+    weights = np.maximum(losses.mean(axis=0), 0)
+    weights /= weights.sum() or 1
+    # Above 0 where it was higher values that made up the loss.
+    directions = np.nansum(np.maximum(losses, 0) * np.sign(approved - person.values), axis=0)
+    values = deployment.schema.describe(person)
+    reasons = []
+    for j in np.argsort(-weights, kind="stable")[:MOST_REASONS].tolist():
+        feature = deployment.schema.features[j]
+        if weights[j] > (_LEAST_WEIGHT if reasons else 0):
+            sentence = _sentence(feature, values[feature.name], directions[j] > 0)
+            reasons.append(
+                Reason(feature.name, values[feature.name], round(weights.item(j), 3), sentence)
+            )
+    return reasons
+
+
+def _sentence(feature: Feature, value: Value, is_low: bool) -> str:
+    label = feature.label[:1].upper() + feature.label[1:]
+    if value is None or value in feature.settings.special:
+        return f"{label} is not known."
+    if feature.is_flag:
+        return f"{label}: {'yes' if value else 'no'}."
+    if feature.is_category:
+        return f"{label} is {show(feature, value)}."
+    return f"{label} ({show(feature, value)}) is too {'low' if is_low else 'high'}."

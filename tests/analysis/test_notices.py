@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from recourse_analysis.audit import Auditor
+from recourse_analysis.notices import Notice, NoticeWriter, copy_template
+from recourse_bandit.errors import InvalidInputError
+from tests.support.auditing import deploy, linear_model, worked_example
+
+APPLICANT = {"income": 30, "debt": 15, "cards": 2, "defaulted": 0}
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return NoticeWriter(Auditor(worked_example()))
+
+
+def test_reasons_are_ranked_by_lost_score_and_say_which_way(writer):
+    notice = writer.write({"income": 20, "debt": 20, "cards": 0, "defaulted": 0})
+
+    assert [reason["sentence"] for reason in notice.facts["reasons"]] == [
+        "Debt (20) is too high.",
+        "Income (20) is too low.",
+    ]
+
+
+def test_a_frozen_feature_is_a_reason_although_no_advice_can_help(writer):
+    notice = writer.write(APPLICANT | {"defaulted": 1})
+
+    assert notice.facts["reasons"][0]["feature"] == "defaulted"
+    assert notice.facts["ways"] == []
+    assert "We found no" in notice.text()
+
+
+def test_the_text_holds_the_reasons_the_ways_and_what_must_stay(writer):
+    text = writer.write(APPLICANT, reference="A & B").text()
+
+    for expected in (
+        "Reference: A & B",
+        "  1. Debt (15) is too high.",
+        "  - Lower debt from 15 to 0.",
+        "  - Raise income from 30 to 60.",
+        "What must stay the same",
+        "cards: 2",
+    ):
+        assert expected in text
+    assert "<" not in text and "font" not in text
+
+
+def test_the_approved_get_no_notice(writer):
+    assert writer.write(APPLICANT | {"debt": 0}) is None
+
+
+def test_the_default_invalidation_target_gives_way_but_a_given_one_binds():
+    frame = pd.DataFrame({"x": np.arange(101.0)})
+    deployment = deploy(frame, linear_model({"x": 1}, -99.5), {"x": {"step": 1, "precision": 5}})
+    writer = NoticeWriter(Auditor(deployment))
+
+    assert len(writer.write({"x": 10}).facts["ways"]) == 1
+    assert writer.write({"x": 10}, max_invalidation=0.1).facts["ways"] == []
+
+
+def test_the_owners_template_words_both_forms_and_is_never_replaced(writer, tmp_path):
+    path = copy_template(tmp_path)
+    path.write_text(path.read_text().replace("Notice of decision", "Our answer"))
+    copy_template(tmp_path)
+
+    notice = Notice(writer.write(APPLICANT).facts, tmp_path)
+
+    assert "<h1>Our answer</h1>" in notice.html()
+    assert notice.text().startswith("Our answer\n==========\n")
+
+
+@pytest.mark.parametrize(
+    ("template", "cause"),
+    [
+        ("\n{% for %}", "line 2"),
+        ("{{ resons }}", "resons"),
+        ("{{ date.__class__ }}", "unsafe"),
+    ],
+)
+def test_a_faulty_template_is_refused_with_its_cause(writer, tmp_path, template, cause):
+    (tmp_path / "notice.html").write_text(template)
+    with pytest.raises(InvalidInputError, match=cause):
+        Notice(writer.write(APPLICANT).facts, tmp_path).html()
