@@ -79,8 +79,8 @@ def groups_table(study: Study) -> Cells:
             tally = scenario.groups[group]
             refused = tally.improve + tally.lie + tally.give_up
             each = amount((tally.effort + tally.fines) / refused) if refused else "-"
-            rows.append([group, name, *_tally_cells(tally), each])
-    return ["Group", "Regime", *_TALLY_HEADERS, "Paid a head"], rows
+            rows.append([group, name, *_tally_cells(tally)[:-1], each])
+    return ["Group", "Regime", *_TALLY_HEADERS[:-1], "Paid a head"], rows
 
 
 _TALLY_HEADERS = ["Improve", "Lie", "Give up", "Effort paid", "Fines paid", "Owner's utility"]
@@ -109,15 +109,18 @@ def incentives_page(
     for message in filter(None, [" ".join(findings(study, unit)), *notes]):
         page.callout(message)
     page.heading("What to change")
-    page.table(*alternatives_table(study), "Each row changes one thing and holds the rest.")
-    if study.stated.groups:
-        page.heading("Who pays").table(*groups_table(study), "Among the refused of each group.")
+    page.table(
+        *alternatives_table(study),
+        "Each row changes one thing. Best settings sit on ties, so round them up.",
+    )
     page.heading("Sweeps")
     regime = study.stated.regime
     for lever, points in study.sweeps.items():
         label = _LEVERS[lever] + (f" ({unit})" if lever == "fine" and unit else "")
         figure = _plot_sweep(points, label, getattr(regime, lever, 1), unit, lever == "cost_factor")
         page.figure(figure, f"{_LEVERS[lever]}, with all else held. The dashed line is as stated.")
+    if study.stated.groups:
+        page.heading("Who pays").table(*groups_table(study), "Among the refused of each group.")
     return page.heading("Assumptions").bullets([*assumptions, *MODEL_ASSUMPTIONS])
 
 

@@ -10,7 +10,7 @@ from recourse_bandit.errors import InvalidInputError, quote
 _AMOUNT = re.compile(
     r"(?P<before>[$€£¥₹]|[A-Z]{3})? ?"
     r"(?P<number>-?(\d{1,3}(,\d{3})+|\d+|(?=\.\d))(\.\d+)?(e[-+]?\d+)?) ?"
-    r"(?P<after>[%$€£¥₹]|[^\W\d_]{3,20})?"
+    r"(?P<after>[%$€£¥₹]|[^\W\d_]{2,20})?"
 )
 _SYMBOLS = {"€": "eur", "£": "gbp", "₹": "inr", "$": "usd"}
 

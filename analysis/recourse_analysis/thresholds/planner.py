@@ -136,7 +136,7 @@ def _check_edges(given: ArrayLike, cap: float) -> Floats:
         raise InvalidInputError(
             f"No distribution meets these bounds. They allow a density of {cap:.4g}, but "
             f"thresholds between {edges[0]:g} and {edges[-1]:g} need at least {1 / width:.4g}. "
-            f"Make the tightest bound at least {1 / (cap * width):.4g} times as large. "
+            f"Make the tightest bound at least {1.001 / (cap * width):.4g} times as large. "
             "Bounds are per whole unit of distance, not per hundredth.",
             "bounds",
         )

@@ -7,6 +7,8 @@ import numpy as np
 
 from recourse_analysis.reporting import COLOURS, Page, new_figure
 from recourse_analysis.thresholds.assessment import Assessment
+from recourse_analysis.thresholds.bounds import Bounds
+from recourse_analysis.thresholds.response import Response
 from recourse_analysis.thresholds.study import NEIGHBOURS, Study
 
 Cells = tuple[list[str], list[list[str]]]  # headers, rows
@@ -26,6 +28,22 @@ def headline(study: Study) -> str:
         f"against {study.fixed.accuracy:.1%} for the best fixed threshold "
         f"({study.fixed_threshold:.3g})."
     )
+
+
+def describe_terms(bounds: Bounds, response: Response, distance: str) -> list[str]:
+    limits = {"chance of approval": bounds.outcome, "expected cost": bounds.cost}
+    said = [
+        f"Two people's {name} differs by at most {limit:g} times their distance."
+        for name, limit in limits.items()
+        if limit is not None
+    ]
+    behaviour = (
+        f"People raise their score by up to {response.reach:g} to pass, which costs them up to "
+        f"{response.most_paid:g}."
+        if response.reach
+        else "People do not respond to their threshold (set --reach if they do)."
+    )
+    return [*said, f"Distance is {distance}.", behaviour]
 
 
 def warnings(study: Study) -> list[str]:
@@ -119,10 +137,11 @@ def _plot_plan(study: Study) -> Any:
     figure, plots = new_figure(1, 3 if response.reach else 2, width=9.5, height=3, sharex=True)
     edges = next(iter(study.plan.distributions.values())).edges
     scores = np.linspace(edges[0], edges[-1], 1000)
-    lines = []
+    lines, lane = [], 1.15 * max(each.densities.max() for each in distributions.values())
     for number, each in enumerate(distributions.values()):
         colour = COLOURS[number % len(COLOURS)]
-        plots[0].stairs(each.densities, each.edges, fill=True, alpha=0.55, color=colour)
+        floor = -number * lane
+        plots[0].stairs(floor + each.densities, each.edges, baseline=floor, fill=True, color=colour)
         lines += plots[1].plot(scores, each.approval_chance(scores, response), color=colour)
         if response.reach:
             plots[2].plot(scores, each.expected_cost(scores, response), color=colour)
@@ -135,6 +154,7 @@ def _plot_plan(study: Study) -> Any:
         plots[2].plot(scores, response.cost(rises), **_FIXED_STYLE)
         plots[2].set(title="Expected cost paid", xlabel="Score")
     if study.plan.per_group:
+        plots[0].set(yticks=[], ylabel="One band a group")
         figure.legend(
             lines, list(distributions), loc="outside lower center", ncols=4, frameon=False
         )

@@ -69,7 +69,12 @@ class ThresholdSettings(Section):
         """Name the distribution from which this person's threshold is drawn."""
         if self.by is None:
             return EVERYONE
-        value = features.get(self.by)
+        if self.by not in features:
+            raise InvalidInputError(
+                f"{self.by} is missing. Thresholds are drawn by it, so send it with the features.",
+                self.by,
+            )
+        value = features[self.by]
         for group in self.distributions:
             if loose_key(group) == loose_key(MISSING if value in (None, "") else value):
                 return group

@@ -32,7 +32,7 @@ class Study:
     planned: Assessment
     fixed_threshold: float
     fixed: Assessment
-    by_cap: list[tuple[float, Assessment]]  # plans under other caps on the density
+    by_cap: list[tuple[float, Assessment]]  # plans under a range of caps on the density
 
     def neighbour_gaps(self) -> tuple[float, float]:
         """Return the widest gaps in approval and in cost between scores `NEIGHBOURS` apart."""
@@ -77,7 +77,7 @@ def study_thresholds(
     per_group: bool = False,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Study:
-    """`advance` is called for each of the `STUDY_STEPS` other caps that are tried."""
+    """`advance` is called for each of the `STUDY_STEPS` caps that are tried."""
 
     def plan_within(limits: Bounds) -> Plan:
         return plan_thresholds(
@@ -86,7 +86,8 @@ def study_thresholds(
 
     plan = plan_within(bounds)
     by_cap = []
-    for cap in (np.geomspace(1, 100, STUDY_STEPS) / np.ptp(edges)).tolist():
+    caps = np.geomspace(1, 100, STUDY_STEPS - 1) / np.ptp(edges)
+    for cap in sorted([*caps.tolist(), plan.density_cap]):
         by_cap.append((cap, assess_plan(plan_within(Bounds(cap)), held_out)))
         advance(1)
     threshold = best_fixed_threshold(fitted, response, highest=float(edges[-1]))
