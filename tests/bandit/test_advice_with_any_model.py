@@ -9,10 +9,11 @@ import pytest
 
 from recourse_bandit import Deployment, Recommender
 from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.onboarding import create_deployment
 from recourse_bandit.population import Population
 from recourse_bandit.settings import Settings
 from tests.support.advising import fit_model, followed, loan_table, make_recommender, refused
-from tests.support.models import SCHEMA, fitted, generate_rows, owner_table, training_table
+from tests.support.models import SCHEMA, fitted, generate_rows, owner_table, training_table, xgboost
 
 PRECISION = {"income": 3000, "debt": 1200, "savings": 800}
 PERSON = {"net income": 30, "home": "rent", "debt": 0.6, "late": 4, "region": 10, "savings": 1}
@@ -95,6 +96,17 @@ def test_advice_is_approved_by_the_owners_model_and_frozen_features_stay(name):
     assert estimator.predict(owner_table(name, as_rows(after))).all()
     changed = {change.feature for _, advice in pairs for change in advice.changes}
     assert not changed & {"region", "savings"}
+
+
+@pytest.mark.parametrize("labels", [("yes", "no"), (1, 2)])
+def test_a_booster_fitted_on_recoded_labels_is_read_the_right_way_round(labels, tmp_path):
+    frame, good = loan_table()
+    frame = frame[list(PRECISION)]
+    estimator = xgboost().fit(frame, ~good)
+    table = frame.assign(repaid=np.where(good, *labels))
+    create_deployment(table, tmp_path, label="repaid", favourable=labels[0], model=estimator)
+    model = Deployment.load(tmp_path).model
+    assert np.array_equal(model.approves(frame.to_numpy()), estimator.predict(frame) == 0)
 
 
 def test_a_scoring_function_gets_advice():

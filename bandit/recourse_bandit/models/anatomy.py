@@ -46,6 +46,15 @@ def take_apart(estimator: Any) -> Anatomy:
             return parts
 
 
+def reading_parts(estimator: Any) -> Anatomy:
+    """Look through calibration too, which hands its input on untouched."""
+    parts = take_apart(estimator)
+    if kind(parts.final) != "CalibratedClassifierCV":
+        return parts
+    inner = take_apart(parts.final.calibrated_classifiers_[0].estimator)
+    return Anatomy(inner.final, parts.steps + inner.steps)
+
+
 def transformers(step: Any) -> Iterator[Any]:
     """Yield the single transformers inside a preprocessing step."""
     if kind(step) == "Pipeline":

@@ -11,7 +11,7 @@ from recourse_bandit.models.anatomy import (
     booster_categories,
     encoded_categories,
     kind,
-    take_apart,
+    reading_parts,
     unread_columns,
 )
 from recourse_bandit.schema import Schema, Unseen
@@ -20,7 +20,7 @@ from recourse_bandit.schema import Schema, Unseen
 class Inputs:
     def __init__(self, estimator: Any, schema: Schema) -> None:
         self._schema = schema
-        parts = _reading_parts(estimator)
+        parts = reading_parts(estimator)
         first = (parts.steps or [parts.final])[0]
         fitted_on = [str(name) for name in getattr(first, "feature_names_in_", ())]
         if kind(first).startswith("LGBM"):
@@ -96,15 +96,6 @@ class Inputs:
                 )
             found[position] = levels or sorted(feature.categories)  # the order pandas gives them
         return found
-
-
-def _reading_parts(estimator: Any) -> Anatomy:
-    """Look through calibration too, which hands its input on untouched."""
-    parts = take_apart(estimator)
-    if kind(parts.final) != "CalibratedClassifierCV":
-        return parts
-    inner = take_apart(parts.final.calibrated_classifiers_[0].estimator)
-    return Anatomy(inner.final, parts.steps + inner.steps)
 
 
 def _plain(name: str) -> str:

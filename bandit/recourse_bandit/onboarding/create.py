@@ -13,6 +13,7 @@ from recourse_bandit.arrays import Bools, Ints
 from recourse_bandit.deployment import Deployment, schema_of
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models import build_model, save_estimator
+from recourse_bandit.models.classes import favourable_class
 from recourse_bandit.onboarding.choices import Choices, find_column
 from recourse_bandit.onboarding.columns import Cells, Reading, every_category, find_unit
 from recourse_bandit.onboarding.features import read_features
@@ -92,6 +93,8 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
         model = train(
             kind, schema, rows[~history.held_out], outcomes[~history.held_out], choices.seed
         )
+    raw["model"]["favourable"] = favourable_class(model, schema, labels, rows, good)
+    settings = parse_section(Settings, raw)
     judged, approved = _judge(model, settings, history)
     population = Population.fit(schema, rows, good, approved, choices.seed)
     with drafting(directory) as draft:
@@ -190,7 +193,7 @@ def _judge(model: Any, settings: Settings, history: History) -> tuple[Ints, Bool
     schema = Schema(features)
     rows = schema.read_frame(frame).values
     judge = build_model(
-        model, schema, settings.data.favourable, settings.model.cutoff, rows[:_PROBE_ROWS]
+        model, schema, settings.favourable_class, settings.model.cutoff, rows[:_PROBE_ROWS]
     )
     approved = np.zeros(count, dtype=np.bool_)
     approved[judged] = judge.approves(rows)

@@ -9,7 +9,7 @@ from recourse_bandit.models.anatomy import (
     booster_categories,
     encoded_categories,
     kind,
-    take_apart,
+    reading_parts,
     unread_columns,
 )
 from recourse_bandit.settings import Category
@@ -20,7 +20,7 @@ class OwnerModel:
     def __init__(self, given: Any) -> None:
         self.path = Path(given) if isinstance(given, str | PathLike) else None
         self.source = load_estimator(self.path) if self.path else given
-        parts = take_apart(self.source)
+        parts = reading_parts(self.source)
         first = (parts.steps or [parts.final])[0]
         fitted_on = [str(name) for name in getattr(first, "feature_names_in_", ())]
         if kind(first).startswith("LGBM") and fitted_on[:1] == ["Column_0"]:
