@@ -1,0 +1,131 @@
+"""People as a deployment would see them, and the world made of their real candidates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.candidates import Proposer
+from recourse_bandit.deployment import Deployment
+from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.policies.base import Candidates, Setting
+from recourse_bandit.population import CONTEXT_WIDTH
+from recourse_bandit.schema import Person
+from recourse_bandit.settings import LearningSettings
+from recourse_bandit.verifier import Verifier
+from recourse_simulator.world import Cast, Offer, Options, Run
+
+# In longer runs people come again, so that the work of proposing stays bounded.
+MOST_PEOPLE = 5000
+
+
+class Case(NamedTuple):
+    """A refused person who has a way to approval."""
+
+    before: Floats
+    targets: Floats
+    candidates: Candidates
+    valid: Bools
+
+
+@dataclass(frozen=True)
+class Cases:
+    """A deployment's proposals. They depend on the person alone, so all policies share them."""
+
+    each: Sequence[Case | None]  # None where there is no action
+    scores: Floats  # each person's, before any action
+    setting: Setting
+    learning: LearningSettings
+    reluctance: float
+
+    @classmethod
+    def propose(cls, deployment: Deployment, people: Sequence[Person]) -> Self:
+        proposer = Proposer(deployment)
+        each: list[Case | None] = []
+        scores = []
+        for person in people:
+            model = deployment.model.for_person(person)
+            scores.append(model.scores(model.margins(person.values[None])).item())
+            if (found := proposer.propose(person)) is None:
+                each.append(None)
+                continue
+            valid = np.array([found.is_valid(row) for row in range(len(found))])
+            each.append(Case(person.values, found.targets, found.candidates(0.0), valid))
+        settings = deployment.settings
+        setting = Setting(
+            len(deployment.population.prototypes),
+            CONTEXT_WIDTH,
+            len(deployment.space),
+            settings.learning.window_days,
+            settings.data.seed,
+        )
+        return cls(each, np.array(scores), setting, settings.learning, deployment.costs.reluctance)
+
+    def moves(self) -> tuple[Any, Floats, Floats]:
+        """Stack every action, for a model to judge at once: whose it is, from what, to what."""
+        found = [case for case in self.each if case]
+        person = np.repeat(np.arange(len(self.each)), self._counts())
+        if not found:
+            raise InvalidInputError(
+                "No refused person has any action, so there is nothing to simulate. "
+                "Loosen the rules in recourse.toml."
+            )
+        before = np.vstack([np.broadcast_to(case.before, case.targets.shape) for case in found])
+        return person, before, np.vstack([case.targets for case in found])
+
+    def stacked(self, field: str) -> Any:
+        """Return one field of the candidates, in the order of `moves`."""
+        return np.concatenate([getattr(case.candidates, field) for case in self.each if case])
+
+    def verified(self, verifier: Verifier) -> Self:
+        person, before, targets = self.moves()
+        trusted = verifier.trusts(before, targets, self.scores[person], self.stacked("score"))
+        each = [
+            case and case._replace(candidates=case.candidates._replace(trusted=part.copy()))
+            for case, part in zip(self.each, self._split(trusted), strict=True)
+        ]
+        return replace(self, each=each)
+
+    def offers(self, helps: Floats, reluctance: float | None = None) -> list[Offer | None]:
+        """Join the oracle's verdicts on `moves` to the candidates."""
+        offers: list[Offer | None] = []
+        for case, part in zip(self.each, self._split(helps), strict=True):
+            if case is None:
+                offers.append(None)
+                continue
+            cost = case.candidates.cost
+            follow = np.exp(-(self.reluctance if reluctance is None else reluctance) * cost)
+            offers.append(Offer.of(case.candidates, follow, part, cost, case.valid))
+        return offers
+
+    def _counts(self) -> list[int]:
+        return [len(case.targets) if case else 0 for case in self.each]
+
+    def _split(self, stacked: Any) -> list[Any]:
+        return np.split(stacked, np.cumsum(self._counts())[:-1])
+
+
+@dataclass(frozen=True)
+class DeploymentWorld:
+    seed: int
+    cast: Cast
+    cases: Cases
+    eras: Sequence[Sequence[Offer | None]]  # each person's offer, in equal spans of the run
+
+    @property
+    def reluctance(self) -> float:
+        return self.cases.reluctance
+
+    def setting(self, window: float) -> Setting:
+        return replace(self.cases.setting, window=window)
+
+    def options(self, policy: str, window_rounds: int) -> Options:
+        learning = self.cases.learning
+        return dict(learning.options) if policy == learning.policy else {}
+
+    def offers(self, run: Run) -> Iterator[Offer | None]:
+        rounds = len(self.cast.person)
+        for now, person in enumerate(self.cast.person.tolist()):
+            yield self.eras[now * len(self.eras) // rounds][person]
