@@ -91,8 +91,10 @@ def _safe_range(amounts: Floats, distinct: Floats, step: float | None) -> tuple[
     if ends[0] == ends[1]:
         ends = distinct[[0, -1]]
     if ends[0] < ends[1]:
-        said = round_as_said(ends, float(np.clip(amounts, *ends).std()), step)
-        ends = np.clip(said, distinct[0], distinct[-1]) if said[0] < said[1] else ends
+        near = np.linspace(*ends, 50)
+        said = round_as_said(near, float(np.clip(amounts, *ends).std()), step)
+        said = said[(said >= distinct[0]) & (said <= distinct[-1])]
+        ends = said[[0, -1]] if len(set(said)) > 1 else ends
     low, high = ends.tolist()
     # 0 to 1 in steps of 1 would mark a count as a flag.
     return (low, 2.0) if (low, high, step) == (0, 1, 1) else (low, high)

@@ -164,8 +164,7 @@ def _read_categories(cells: Cells, levels: Sequence[Category]) -> Reading:
         if count >= fewest and len(str(value)) <= LONGEST_CATEGORY
     ]
     texts = [value for value in tally if isinstance(value, str)]
-    is_education = meaning.is_education(cells.name)
-    order = natural_order(texts, is_education) if len(texts) <= 3 * FEW_VALUES else None
+    order = natural_order(cells.name, texts) if len(texts) <= 3 * FEW_VALUES else None
     if order:
         listed = list(order)  # steps of a scale name no one
     notes = []

@@ -104,6 +104,9 @@ def _natural_change(name: str, settings: dict[str, Any]) -> tuple[str, str | Non
         if settings.get("ordered") or (counts_up and settings["max"] != 1):
             return "up", "education never goes down"
         return "frozen", "education, in an order that is not evident"
+    is_graded = settings.get("ordered") or (is_number and meaning.says(name, "level|grade"))
+    if meaning.is_job(name) and is_graded:
+        return "up", "a job's level never goes down"
     if meaning.is_elapsed_time(name) and (is_number or settings["ordered"]):
         return "up", "grows with time"
     return "any", None

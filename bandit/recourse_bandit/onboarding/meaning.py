@@ -119,6 +119,10 @@ def is_education(name: str) -> bool:
     return says(name, about) and not says(name, r"loans?|spend\w*|expenses?|costs?|debt|fees?")
 
 
+def is_job(name: str) -> bool:
+    return says(name, r"(job|occupation|position|skill|career)( level| grade| type| class)?$")
+
+
 def is_elapsed_time(name: str) -> bool:
     if says(name, r"hours|per|part time|full time"):
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from recourse_bandit.onboarding.meaning import is_no_goal, says, words
+from recourse_bandit.onboarding.meaning import is_education, is_job, is_no_goal, says, words
 
 # Each scale runs from low to high.
 _SCALES = [
@@ -31,6 +31,14 @@ _EDUCATION = [
     (6, r"bachelor\w*|university|college|(under)?graduate|tertiary|b ?sc|higher education"),
     (1, r"primary|elementary|basic"),
 ]
+_JOBS = [
+    (0, r"un ?skilled|intern|trainee"),
+    (1, r"semi ?skilled|junior|entry"),
+    (5, r"director|executive"),
+    (4, r"mana?ge\w*|highly (skilled|qualified)"),
+    (3, r"senior"),
+    (2, r"skilled|mid"),
+]
 _NUMBER = r"(?<![\d.])-?\d+(?:,\d{3})*(?:\.\d+)?k?"
 _BELOW = r"<|≤|under|below|less than|up to"
 _ABOVE = r">|≥|\+|over|above|more than|or more"
@@ -39,13 +47,14 @@ _NOTHING = r"^(none|no \w+|never)$"
 Rank = Callable[[str], tuple[float, ...] | None]
 
 
-def natural_order(categories: Sequence[str], education: bool) -> list[str] | None:
+def natural_order(name: str, categories: Sequence[str]) -> list[str] | None:
     """Return the categories from low to high. Those such as "unknown" come first."""
     unplaced = sorted(filter(is_no_goal, categories))
     rest = [category for category in categories if category not in unplaced]
     scales: list[Rank] = [partial(_on_scale, scale) for scale in _SCALES]
     ranges: list[Rank] = [_by_range] if _share_one_unit(rest) else []
-    for rank in [_by_education, *ranges] if education else [*ranges, *scales]:
+    levels = _EDUCATION if is_education(name) else _JOBS if is_job(name) else []
+    for rank in [partial(_by_level, levels), *ranges, *scales]:
         places = {place: category for category in rest if (place := rank(category)) is not None}
         if len(places) == len(rest) > 1:
             return [*unplaced, *(places[place] for place in sorted(places))]
@@ -57,8 +66,8 @@ def _on_scale(scale: list[str], category: str) -> tuple[float] | None:
     return next(((at,) for at, step in enumerate(scale) if re.fullmatch(step, spelled)), None)
 
 
-def _by_education(category: str) -> tuple[float] | None:
-    return next(((level,) for level, pattern in _EDUCATION if says(category, pattern)), None)
+def _by_level(levels: list[tuple[int, str]], category: str) -> tuple[float] | None:
+    return next(((level,) for level, pattern in levels if says(category, pattern)), None)
 
 
 def _by_range(category: str) -> tuple[float, float] | None:

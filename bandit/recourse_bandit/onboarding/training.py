@@ -57,7 +57,9 @@ def _prepare_numbers(special: tuple[float, ...], scale: bool) -> Any:
 
     imputer = partial(SimpleImputer, keep_empty_features=True)
     *others, gap = np.nan, *special
-    steps = [imputer(missing_values=code, strategy="constant", fill_value=gap) for code in others]
+    # An imputer with a constant refuses integer columns; this step only makes them floats.
+    steps = [StandardScaler(with_mean=False, with_std=False)] * bool(special)
+    steps += [imputer(missing_values=code, strategy="constant", fill_value=gap) for code in others]
     steps.append(imputer(missing_values=gap, strategy="median", add_indicator=bool(special)))
     return make_pipeline(*steps, *[StandardScaler()] * scale)
 

@@ -79,7 +79,7 @@ def _choose_sheet(book: CalamineWorkbook, expected: Sequence[str]) -> CalamineSh
     """Return the sheet with the most expected names, then the most columns."""
     best, best_merit, best_header, twin = None, (0, 0), [""], None
     for name in book.sheet_names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if top := list(islice(_records(sheet), TOP_ROWS)):
             header = list(top[find_header(top, expected)].cells)
             merit = count_expected(header, expected), count_filled(header)
