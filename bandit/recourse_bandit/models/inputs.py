@@ -114,7 +114,7 @@ def _spelling(feature: Feature | None, levels: list[Any]) -> dict[Hashable, Any]
     if not feature.is_category:
         return spelling if any(isinstance(level, str) for level in levels) else {}
     shared = [value for value in feature.categories if loose_key(value) in spelling]
-    if not shared:
+    if not shared and len(feature.categories) > 1:  # an identifier lists only a placeholder
         raise InvalidInputError(
             f"The model knows none of the categories of {feature.name}: it was trained on "
             f"{quote(levels)}. Give the column as the model saw it.",

@@ -91,7 +91,7 @@ def _safe_range(amounts: Floats, distinct: Floats, step: float | None) -> tuple[
     if ends[0] == ends[1]:
         ends = distinct[[0, -1]]
     if ends[0] < ends[1]:
-        near = np.linspace(*ends, 50)
+        near = np.linspace(*ends, 300)
         said = round_as_said(near, float(np.clip(amounts, *ends).std()), step)
         said = said[(said >= distinct[0]) & (said <= distinct[-1])]
         ends = said[[0, -1]] if len(set(said)) > 1 else ends
