@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from recourse_bandit.arrays import Floats
+from recourse_bandit.arrays import Floats, compiled
 from recourse_bandit.population import Population
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import AdviceSettings, CostName
@@ -29,7 +29,8 @@ class Costs:
         self.unordered = np.array(
             [feature.is_category and not feature.settings.ordered for feature in schema.features]
         )
-        self._has_switches = bool(self.unordered.any())
+        switches = self.unordered * self._efforts * SWITCH_COSTS["l1"]
+        self._scales = np.array([self._per_unit, switches])
 
     def position(self, kind: ShiftKind, column: int, codes: Floats) -> Floats:
         """Place an ordered feature's values on a line where distance is cost."""
@@ -56,17 +57,13 @@ class Costs:
         """Return the cost of each row of `targets`, by default as the deployment measures it."""
         kind = kind or self.kind
         if kind in ("l1", "mahalanobis"):
-            shifts = np.fmax(np.abs(targets - before), 0) * self._per_unit
-            if self._has_switches:
-                switches = np.sign(shifts) * self._efforts * SWITCH_COSTS[kind]
-                shifts = np.where(self.unordered, switches, shifts)
-        else:
-            shifts = np.zeros(targets.shape)
-            for j in np.flatnonzero((np.abs(targets - before) > 0).any(axis=0)).tolist():
-                shifts[:, j] = self.shift(kind, j, before[..., j], targets[:, j])
-        if kind == "mahalanobis":
-            signed = np.where(targets < before, -shifts, shifts)
-            return np.sqrt(((signed @ self._precision) * signed).sum(axis=1))
+            shifts, totals = _scaled_shifts(np.atleast_2d(before), targets, self._scales)
+            if kind == "l1":
+                return totals
+            return np.sqrt(((shifts @ self._precision) * shifts).sum(axis=1))
+        shifts = np.zeros(targets.shape)
+        for j in np.flatnonzero((np.abs(targets - before) > 0).any(axis=0)).tolist():
+            shifts[:, j] = self.shift(kind, j, before[..., j], targets[:, j])
         return shifts.max(axis=1) if kind == "max-shift" else shifts.sum(axis=1)
 
     @cached_property
@@ -74,3 +71,17 @@ class Costs:
         correlation = self._population.correlation()
         shrunk = (1 - _SHRINKAGE) * correlation + _SHRINKAGE * np.eye(len(correlation))
         return np.linalg.inv(shrunk).astype(np.float64)
+
+
+@compiled
+def _scaled_shifts(before: Floats, targets: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """Return each signed shift, and each row's total. `before` is one row, or one for each."""
+    shifts, totals = np.zeros(targets.shape), np.zeros(len(targets))
+    for row in range(len(targets)):
+        start = row if len(before) > 1 else 0
+        for j in range(targets.shape[1]):
+            shift = targets[row, j] - before[start, j]
+            if abs(shift) > 0:
+                shifts[row, j] = scales[1, j] or shift * scales[0, j]
+                totals[row] += abs(shifts[row, j])
+    return shifts, totals

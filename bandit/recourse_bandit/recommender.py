@@ -113,8 +113,7 @@ class Recommender:
         deployment, now = self.deployment, timestamp(at)
         person = features if isinstance(features, Person) else deployment.schema.read(features)
         limits = self.proposer.limits(person, fixed, max_changes, max_invalidation, cutoff)
-        row = person.values[None]
-        margins = limits.model.margins(row)
+        margins = limits.model.margins(person.values[None])
         advice = Advice(
             _new_id(now),
             "already_favourable",
@@ -123,8 +122,7 @@ class Recommender:
             explain.ALREADY_FAVOURABLE,
             cutoff=cutoff,
         )
-        is_clearly_refused = limits.model.is_fast and margins.item() < -limits.model.boundary
-        if not is_clearly_refused and limits.model.approves(row, margins).item():
+        if limits.model.approves_one(person.values, margins.item()):
             return advice
 
         found = self.proposer.search(person, limits, margins.item())

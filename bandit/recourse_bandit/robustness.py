@@ -30,22 +30,26 @@ class Rate(NamedTuple):
     method: Literal["exact", "closed-form", "tree", "simulation"]
 
 
-def invalidation_rate(model: Model, target: Floats, noise: Floats, limit: float) -> Rate:
+def invalidation_rate(
+    model: Model, target: Floats, noise: Floats, limit: float, margin: float | None = None
+) -> Rate:
     """Return the chance of refusal at `target` plus independent normal noise.
 
     `noise` holds a standard deviation for each column, 0 where the value is hit exactly.
     `limit` tells simulation how many draws it needs; a limit of 1 asks only for a measurement,
-    on draws that no search has seen. The same arguments give the same answer.
+    on draws that no search has seen. The same arguments give the same answer. `margin` is the
+    model's at `target`, where the caller has it already.
     """
+    if margin is None:
+        margin = model.margins(target[None]).item()
     if model.slopes is not None:
         spread = math.hypot(*(model.slopes * noise).tolist())
         if spread > 0:
-            margin = model.margins(target[None])[0]
             rate = 0.5 * math.erfc(margin / spread / math.sqrt(2))
             return Rate(rate, rate, "closed-form")
     columns = noise.nonzero()[0]
     if model.slopes is not None or not len(columns):
-        rate = float(not model.approves(target[None])[0])
+        rate = float(not model.approves_one(target, margin))
         return Rate(rate, rate, "exact")
     if model.leaves is not None:
         rate = _refusing_mass(model.leaves, target, noise)

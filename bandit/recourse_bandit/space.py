@@ -33,20 +33,19 @@ class Space:
                 self.columns.append(j)
                 scales.append((marginal.mean, 1 / marginal.sd))
         self.axes = {name: axis for axis, name in enumerate(self.names)}
-        self._columns = np.array(self.columns)
-        self._scales = np.array(scales, dtype=np.float64)
-        self._special = schema.special_codes
+        # The arguments of `encode_rows`, for compiled callers.
+        self.layout = np.array(self.columns), np.array(scales, np.float64), schema.special_codes
 
     def __len__(self) -> int:
         return len(self.names)
 
     def encode(self, rows: Floats) -> Floats:
         """Place rows of codes. A missing value or a special code counts as average."""
-        return _encode(rows, self._columns, self._scales, self._special)
+        return encode_rows(rows, *self.layout)
 
 
 @compiled
-def _encode(rows: Floats, columns: Ints, scales: Floats, special: Floats) -> Floats:
+def encode_rows(rows: Floats, columns: Ints, scales: Floats, special: Floats) -> Floats:
     points = np.zeros((len(rows), len(columns)))
     for axis, column in enumerate(columns):
         centre, scale = scales[axis, 0], scales[axis, 1]

@@ -164,8 +164,10 @@ def compose(
         is_new = left < max_changes
         for earlier in range(count):
             is_new &= marks[earlier] != mark
+        if not is_new:
+            continue
         for prototype in nearest_first:
-            if is_new and alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1):
+            if alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1):
                 prototypes[count], marks[count] = prototype, mark
                 count += 1
                 break

@@ -34,8 +34,8 @@ def open_rungs(
     values: Floats,
     covered: Bools,
     features: Records,
-) -> Ints:
-    """Return the permitted rungs that lie toward some prototype."""
+) -> tuple[Ints, Ints, Floats]:
+    """Return the permitted rungs that lie toward some prototype, their columns and values."""
     found = np.empty(len(columns), dtype=np.int64)
     count = 0
     for rung, j in enumerate(columns):
@@ -45,7 +45,8 @@ def open_rungs(
         if covered[int(shift > 0), rung] or (features[j].is_one_hot and shift < 0):
             found[count] = rung
             count += 1
-    return found[:count]
+    found = found[:count]
+    return found, columns[found], values[found]
 
 
 @compiled

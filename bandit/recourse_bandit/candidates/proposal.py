@@ -9,7 +9,10 @@ from recourse_bandit.deployment import Deployment
 from recourse_bandit.models import Model
 from recourse_bandit.policies.base import Candidates
 from recourse_bandit.robustness import Rate, invalidation_rate
+from recourse_bandit.space import encode_rows
 from recourse_bandit.verifier import Verifier
+
+_MOST_CANDIDATES = 64
 
 
 class Limits(NamedTuple):
@@ -30,30 +33,27 @@ class Proposal:
         targets: Floats,
         prototypes: Ints,
         margins: Floats,
-        approved: Ints,
+        approved: Bools,
     ) -> None:
         self.deployment, self.before, self.limits = deployment, before, limits
-        self.targets, self.prototypes, self.margins = targets, prototypes, margins
-        self.costs = deployment.costs.of(before, targets)
-        self._rates: list[Rate | None] = [None] * len(targets)
-        self.keep(approved[self.costs[approved].argsort(kind="stable")])
+        costs = deployment.costs.of(before, targets)
+        self.targets, self.prototypes, self.margins, self.costs = _cheapest_first(
+            targets, prototypes, margins, costs, approved
+        )
+        self._rates: list[Rate | None] = [None] * len(self.costs)
 
     def __len__(self) -> int:
         return len(self.costs)
-
-    def keep(self, rows: Ints) -> None:
-        self.targets, self.prototypes = self.targets.take(rows, 0), self.prototypes[rows]
-        self.margins, self.costs = self.margins[rows], self.costs[rows]
-        self._rates = [self._rates[row] for row in rows.tolist()]
 
     def rate(self, row: int) -> Rate:
         """Return how often this action, carried out only roughly, would still be refused."""
         rate = self._rates[row]
         if rate is None:
-            target = self.targets[row]
-            noise = self.deployment.precision * self.changed(row)
-            rate = invalidation_rate(self.limits.model, target, noise, self.limits.max_invalidation)
-            self._rates[row] = rate
+            target, limits = self.targets[row], self.limits
+            noise = _noise(self.before, target, self.deployment.precision)
+            rate = self._rates[row] = invalidation_rate(
+                limits.model, target, noise, limits.max_invalidation, self.margins.item(row)
+            )
         return rate
 
     def changed(self, row: int) -> Bools:
@@ -67,13 +67,13 @@ class Proposal:
         for row in range(len(self)):
             if self.is_valid(row):
                 if row:
-                    self.keep(np.arange(row, len(self)))
+                    self._keep(slice(row, None))
                 return True
         return False
 
     def settle_for(self, row: int) -> None:
         """Keep one action that missed the invalidation target, and loosen the target to fit it."""
-        self.keep(np.array([row]))
+        self._keep(slice(row, row + 1))
         self.limits = self.limits._replace(max_invalidation=1.0)
         self._rates = [None]  # the search's figure is the luckiest of many, so measure afresh
 
@@ -81,9 +81,10 @@ class Proposal:
         """Describe the actions as a policy sees them."""
         population, model = self.deployment.population, self.limits.model
         before, scores = self.before[None], model.scores(self.margins)
-        context, baseline, change, (cost, follow, score, prior) = _describe(
-            population.space.encode(before)[0],
-            population.space.encode(self.targets),
+        context, baseline, change, cost, follow, score, prior = _describe(
+            before,
+            self.targets,
+            *population.space.layout,
             population.loadings,
             population.offsets,
             self.costs,
@@ -98,18 +99,55 @@ class Proposal:
             at, context, baseline, self.prototypes, change, cost, follow, score, prior, trusted
         )
 
+    def _keep(self, rows: slice) -> None:
+        self.targets, self.prototypes = self.targets[rows], self.prototypes[rows]
+        self.margins, self.costs = self.margins[rows], self.costs[rows]
+        self._rates = self._rates[rows]
+
+
+@compiled
+def _cheapest_first(
+    targets: Floats, prototypes: Ints, margins: Floats, costs: Floats, approved: Bools
+) -> tuple[Floats, Ints, Floats, Floats]:
+    """Of too many approved actions, keep the cheapest and those with the widest margins."""
+    order = np.argsort(costs, kind="mergesort")
+    order = order[approved[order]]
+    half = _MOST_CANDIDATES // 2
+    if len(order) > _MOST_CANDIDATES:
+        wide = np.argsort(-margins[order[half:]], kind="mergesort")[:half]
+        is_kept = np.arange(len(order)) < half
+        for place in wide:
+            is_kept[half + place] = True
+        order = order[is_kept]
+    return targets[order], prototypes[order], margins[order], costs[order]
+
+
+@compiled
+def _noise(before: Floats, target: Floats, precision: Floats) -> Floats:
+    """Only what the person changes is hit roughly."""
+    noise = np.zeros(len(before))
+    for j in range(len(before)):
+        if abs(target[j] - before[j]) > 0:
+            noise[j] = precision[j]
+    return noise
+
 
 @compiled
 def _describe(
-    start: Floats,
-    ends: Floats,
+    before: Floats,
+    targets: Floats,
+    columns: Ints,
+    scales: Floats,
+    special: Floats,
     loadings: Floats,
     offsets: Floats,
     costs: Floats,
     reluctance: float,
     scores: Floats,
-) -> tuple[Floats, float, Floats, Floats]:
+) -> tuple[Floats, float, Floats, Floats, Floats, Floats, Floats]:
     """Round everything: it goes into the log, which must stay small and describe no one exactly."""
+    start = encode_rows(before, columns, scales, special)[0]
+    ends = encode_rows(targets, columns, scales, special)
     place = offsets.copy()
     for axis in range(len(start)):
         for component in range(len(place)):
@@ -126,8 +164,10 @@ def _describe(
         figures[1, row] = _rounded_chance(np.exp(-reluctance * costs[row]))
         figures[2, row] = _rounded_chance(scores[row])
         figures[3, row] = _rounded_chance(1 / (1 + np.exp(-log_odds)))
-    context = np.rint(np.clip(place[1:], -3, 3) * 2) / 2 + 0.0
-    return context, _rounded_chance(1 / (1 + np.exp(-place[0]))), change, figures
+    baseline, context = _rounded_chance(1 / (1 + np.exp(-place[0]))), place[1:]
+    for component in range(len(context)):
+        context[component] = np.rint(min(max(context[component], -3), 3) * 2) / 2 + 0.0
+    return context, baseline, change, figures[0], figures[1], figures[2], figures[3]
 
 
 @compiled

@@ -18,7 +18,7 @@ from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.schema import Person
 from recourse_bandit.settings import LOWEST_INVALIDATION
 
-_MOST_CANDIDATES = 64
+_NORMAL = NormalDist()
 
 
 class Found(NamedTuple):
@@ -108,14 +108,16 @@ class Proposer:
         permitted = rules.reachable_flat(columns, before[columns], values)
         if limits.fixed:
             permitted &= ~np.isin(columns, limits.fixed)
-        opened = open_rungs(before, permitted, columns, values, ladder.covered, features)
+        opened, moved, ends = open_rungs(
+            before, permitted, columns, values, ladder.covered, features
+        )
         if not len(opened):
             return
-        gains = limits.model.gains(before, columns[opened], values[opened])
+        gains = limits.model.gains(before, moved, ends)
         positions = self.deployment.costs.positions(before)
         distances = distances_to(before, ladder.prototypes, ladder.scales)
         slack = rules.slack(before[None])[0]
-        caution = NormalDist().inv_cdf(1 - min(limits.max_invalidation, 0.5))
+        caution = _NORMAL.inv_cdf(1 - min(limits.max_invalidation, 0.5))
         for chosen, defy_history in (
             (recipes.USUAL, False),
             (recipes.THOROUGH, False),
@@ -136,14 +138,15 @@ class Proposer:
         model = limits.model
         margins = model.margins(targets) if len(targets) else np.zeros(0)
         # Asking the original about ties is slow, and advice on a tie is no use if there is other.
-        rows = (margins > model.boundary).nonzero()[0]
-        if len(targets) and not (len(rows) and model.is_fast):
-            rows = model.approves(targets, margins).nonzero()[0]
-        proposal = Proposal(self.deployment, before, limits, targets, prototypes, margins, rows)
-        if len(proposal) > _MOST_CANDIDATES:
-            half = _MOST_CANDIDATES // 2
-            proposal.keep(np.union1d(np.arange(half), proposal.margins.argsort()[-half:]))
-        return proposal
+        if model.is_fast:
+            clear = margins > model.boundary
+            proposal = Proposal(
+                self.deployment, before, limits, targets, prototypes, margins, clear
+            )
+            if len(proposal):
+                return proposal
+        approved = model.approves(targets, margins) if len(targets) else margins > 0
+        return Proposal(self.deployment, before, limits, targets, prototypes, margins, approved)
 
     def _sturdiest(self, tried: list[Proposal]) -> Proposal | None:
         rated = [

@@ -75,7 +75,7 @@ class Model:
         if self._form is not None:
             margins = self._form.levels(rows)
             margins -= self._bar
-            if math.isnan(margins.sum()):
+            if math.isnan(margins.dot(margins)):
                 unknown = np.isnan(margins)
                 margins[unknown] = self._original_margins(rows[unknown])
             return margins
@@ -92,6 +92,12 @@ class Model:
         if close.any():
             approved[close] = self._original_approves(rows[close])
         return approved
+
+    def approves_one(self, row: Floats, margin: float) -> bool:
+        """Do as `approves` does, with no array work where the margin leaves no doubt."""
+        if self.is_fast and abs(margin) > self.boundary:
+            return margin > 0
+        return bool(self.approves(row[None], np.array([margin]))[0])
 
     def scores(self, margins: Floats) -> Floats:
         """Return favourable probabilities, or scores squashed to (0, 1) if the model has none."""
@@ -111,7 +117,7 @@ class Model:
         """Return the change in margin of each single move."""
         if self._form is not None:
             gains = self._form.gains(values, columns, targets)
-            if not math.isnan(gains.sum()):
+            if not math.isnan(gains.dot(gains)):
                 return gains
         scorable = np.ones(len(columns), dtype=np.bool_)
         for column, codes in self.unscorable.items():
