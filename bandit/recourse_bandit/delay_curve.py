@@ -71,6 +71,14 @@ class DelayLog:
         self._shapes, self._log_prior = _smooth_curves(window)
         self._log_shapes = np.log(self._shapes + 1e-6)
 
+    @property
+    def given(self) -> int:
+        return int(self._cohorts[: self._size, _GIVEN].sum())
+
+    @property
+    def reported(self) -> int:
+        return int(self._reports.sum())
+
     def give(self, at: float, count: int = 1) -> None:
         self._size = _count(self._cohorts, self._size, float(at), count, count)
 

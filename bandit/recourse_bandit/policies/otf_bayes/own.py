@@ -30,6 +30,8 @@ EFFORT_LOG_PRIOR = np.concatenate(
     [-(np.log2(_MULTIPLES) ** 2) / 1, -2 - np.log2(_MULTIPLES) ** 2 / 4]
 )
 LEVELS_LOG_PRIOR = 0.0
+OCCAM = 1.0
+SCATTER_DOUBT = 12
 HUMPS = [(12, 0.5, 0), (4, 1, -1), (3, 2, -1)]
 LEAN = (0.3, 1.0)
 
@@ -40,7 +42,7 @@ class Own(NamedTuple):
     log_fits: Floats  # (rows, values) log likelihoods
     fits: Floats  # their exponentials, scaled within the levels and within the offsets
     pending: Floats  # (rows,) decisions that have yet to tell
-    bands: Ints  # (rows,)
+    landings: Floats  # (rows, 3) the count, sum and sum of squares of its cases' promise
     stale: Ints  # (rows,) 1 where `view_fits` lags
     view_fits: Floats  # (rows, views) log likelihoods
     view_totals: Floats  # (views,) their sums
@@ -78,7 +80,7 @@ def new_own(prototypes: int) -> Own:
         np.zeros((rows, len(VALUES))),
         np.ones((rows, len(VALUES))),
         np.zeros(rows),
-        np.zeros(rows, dtype=np.int64),
+        np.zeros((rows, 3)),
         np.zeros(rows, dtype=np.int64),
         np.zeros((rows, views)),
         np.zeros(views),
@@ -97,7 +99,23 @@ def weigh_views(own: Own, log_occam: float) -> float:
     offsets, log_offsets = _normalise(log_weights[level_views:])
     own.prior[:] = np.concatenate([levels, offsets]) @ priors
     own.effort[:] = _normalise(EFFORT_LOG_PRIOR + own.effort_fits)[0] @ _EFFORTS
-    return float(expit(log_levels - log_offsets - log_occam))
+    return float(
+        expit(log_levels - log_offsets - OCCAM * log_occam - SCATTER_DOUBT * _scatter(own.landings))
+    )
+
+
+@compiled
+def _scatter(landings: Floats) -> float:
+    """Tell, from 0 to 1, how clearly advice toward one prototype ends in different places.
+
+    Such advice goes only part of the way, so the prototype is unlikely to settle its outcome.
+    """
+    repeats = spread = 0.0
+    for row in range(len(landings)):
+        if landings[row, 0] > 1.5:
+            repeats += landings[row, 0] - 1
+            spread += landings[row, 2] - landings[row, 1] ** 2 / landings[row, 0]
+    return spread / (spread + (repeats + 1) * 0.02**2)
 
 
 def _normalise(log_weights: Floats) -> tuple[Floats, float]:
@@ -111,11 +129,12 @@ def _score_views(own: Own, priors: Floats, level_views: int) -> None:
         if not own.stale[row]:
             continue
         own.stale[row] = 0
+        band = _band(own.landings[row, 1] / max(own.landings[row, 0], 1.0))
         for view in range(priors.shape[1]):
             first, last = (0, LEVELS) if view < level_views else (LEVELS, len(VALUES))
             total, peak = 0.0, -np.inf
             for value in range(first, last):
-                total += priors[own.bands[row], view, value] * own.fits[row, value]
+                total += priors[band, view, value] * own.fits[row, value]
                 peak = max(peak, own.log_fits[row, value])
             log_fit = np.log(total) + peak
             own.view_totals[view] += log_fit - own.view_fits[row, view]
@@ -123,18 +142,23 @@ def _score_views(own: Own, priors: Floats, level_views: int) -> None:
 
 
 @compiled
-def band(case: Case) -> int:
-    return min(max(int((case.score + case.prior) / 2 * _BANDS), 0), _BANDS - 1)
+def _promise(case: Case) -> float:
+    return float(np.float64(case.score) + case.prior) / 2
+
+
+@compiled
+def _band(promise: float) -> int:
+    return min(max(int(promise * _BANDS - 1e-4), 0), _BANDS - 1)
 
 
 @compiled
 def moments(prior: Floats, fits: Floats, case: Case, levels: bool) -> tuple[float, float]:
     """Return the mean and variance of the level, or of the offset, of a case's prototype."""
     first, last = (0, LEVELS) if levels else (LEVELS, len(VALUES))
-    promise = band(case)
+    band = _band(_promise(case))
     total = mean = square = 0.0
     for value in range(first, last):
-        mass = prior[promise, value] * fits[case.prototype, value]
+        mass = prior[band, value] * fits[case.prototype, value]
         total += mass
         mean += mass * VALUES[value]
         square += mass * VALUES[value] ** 2
@@ -154,7 +178,6 @@ def refit_own(own: Own, case: Case, before: Case) -> None:
     case.own_helps = moments(own.prior, own.fits, case, True)[0]
     case.own_acts = own_act_chance(own.effort, case)
     _count(own, case, 1.0)
-    own.bands[case.prototype] = band(case)
 
 
 @compiled
@@ -162,6 +185,8 @@ def _count(own: Own, case: Case, sign: float) -> None:
     row, weight = case.prototype, sign * case.counted
     least = min(case.fits[0], case.fits[1], case.fits[2])
     own.pending[row] += weight * least
+    for power in range(3 if weight else 0):
+        own.landings[row, power] += sign * _promise(case) ** power
     if weight == 0 or least == 1:
         return
     own.stale[row] = 1

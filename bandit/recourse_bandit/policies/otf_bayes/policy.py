@@ -26,7 +26,7 @@ from recourse_bandit.policies.otf_bayes.rating import describe, rate_cases
 from recourse_bandit.policies.otf_bayes.shared import new_shared, solve
 from recourse_bandit.states import join_states, part_of
 
-Q = np.array([1.0, 10, 0.3, 0.85, 2, 0, 0, 0])
+Q = np.array([0.6, 10, 0.3, 0.85, 2, 0, 0, 0])
 _LONGEST_PAUSE = 96  # events between two refreshes
 _STRAGGLERS = 0.02  # the share of successes that may come after their case is forgotten
 _LONGEST_WAIT = 20  # windows for which silence can keep a case in memory

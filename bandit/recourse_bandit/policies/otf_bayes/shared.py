@@ -26,6 +26,9 @@ DRAWS = 16  # the mean, then random deviations from it, which measure any spread
 MOST_TERMS = 8 + 2 * CONTEXT + 4 * MOST_SHIFTS
 _AXIS_WEIGHTS = 200  # in all; a wide table gets fewer for each axis
 _LEAST_EFFORT = 0.02
+USUAL_SCORE = 0.7
+TAILS = 1.0
+_MEAN, _PRECISION = 0, 2
 _LEAST_CURVATURE = 0.1  # keeps one surprise from throwing the weights far
 
 # Each weight's prior mean and standard deviation, in the order of `write_terms`.
@@ -39,7 +42,7 @@ AXIS_START = len(HELP_PRIOR)
 class Shared(NamedTuple):
     shapes: int  # help weights for each axis
     act_start: int
-    prior: Floats  # (2, weights) means and precisions
+    prior: Floats  # (3, weights) means, the variances it starts from, and its precisions now
     precision: Floats  # (weights, weights) the lower triangle of what the cases add
     planned: Floats  # the same, once every pending outcome has come
     pull: Floats  # (weights,) precision times mean, from the cases
@@ -55,7 +58,7 @@ def new_shared(axes: int) -> Shared:
     return Shared(
         shapes,
         len(helping),
-        np.array([means, deviations**-2]),
+        np.array([means, deviations**2, deviations**-2]),
         np.zeros((size, size)),
         np.zeros((size, size)),
         np.zeros(size),
@@ -63,22 +66,34 @@ def new_shared(axes: int) -> Shared:
     )
 
 
-def factor(shared: Shared, precision: Floats) -> Floats:
+def _factor(shared: Shared, precision: Floats) -> Floats:
     """Return the upper Cholesky factor of the prior's precision plus this one."""
     total = precision.copy()
-    total.flat[:: len(total) + 1] += shared.prior[1]
-    return np.asarray(lapack.dpotrf(total.T, overwrite_a=True, clean=False)[0])
+    total.flat[:: len(total) + 1] += shared.prior[_PRECISION]
+    return np.asarray(lapack.dpotrf(total.T, overwrite_a=True)[0])
+
+
+def posterior(shared: Shared) -> tuple[Floats, Floats]:
+    """Return the weights' mean, and the upper Cholesky factor of their precision."""
+    factor = _factor(shared, shared.precision)
+    pull = shared.pull + shared.prior[_MEAN] * shared.prior[_PRECISION]
+    return lapack.dpotrs(factor, pull)[0], factor
 
 
 def solve(shared: Shared, rng: Generator) -> float:
     """Bring the draws up to date. Return the log of Occam's factor: the price of the fit."""
-    means, precisions = shared.prior
-    known, planned = factor(shared, shared.precision), factor(shared, shared.planned)
-    mean = shared.draws[:, 0] = lapack.dpotrs(known, shared.pull + precisions * means)[0]
+    means, first_variances, precisions = shared.prior
+    mean, known = posterior(shared)
     noise = rng.standard_normal((DRAWS - 1, len(mean))).T / np.sqrt(DRAWS - 1)
-    shared.draws[:, 1:] = lapack.dtrtrs(planned, noise)[0]
-    narrowing = np.log(known.diagonal() ** 2 / precisions).sum()
-    return -float(precisions @ (mean - means) ** 2 + narrowing) / 2
+    shared.draws[:, 0] = mean
+    shared.draws[:, 1:] = lapack.dtrtrs(_factor(shared, shared.planned), noise)[0]
+    moved = (mean - means) ** 2
+    price = precisions @ moved + np.log(known.diagonal() ** 2 / precisions).sum()
+    # Few things matter, and those a lot: a step of EM under a prior with Student's tails.
+    inverse = lapack.dtrtri(known, overwrite_c=True)[0]
+    squares = moved + np.einsum("ij,ij->i", inverse, inverse)
+    precisions[:] = (TAILS + 1) / (TAILS * first_variances + squares)
+    return -float(price) / 2
 
 
 @compiled
@@ -101,7 +116,7 @@ def write_terms(
     """
     log_size, log_effort = np.log(case.size + 0.2), np.log(case.effort + _LEAST_EFFORT)
     terms[0], terms[1], terms[2] = 1.0, case.baseline, log_odds(case.prior) - case.baseline
-    terms[3], terms[4] = case.score - 0.7, log_size - 0.7
+    terms[3], terms[4] = case.score - USUAL_SCORE, log_size - 0.7
     for place in range(CONTEXT):
         terms[5 + place] = case.context[place]
     for place in range(AXIS_START):

@@ -1,0 +1,38 @@
+"""Reads the shared model's log odds of helping, for reports."""
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from recourse_bandit.arrays import Floats
+from recourse_bandit.policies.otf_bayes.rating import describe
+from recourse_bandit.policies.otf_bayes.shared import (
+    MOST_TERMS,
+    USUAL_SCORE,
+    Shared,
+    posterior,
+    write_terms,
+)
+
+
+class HelpOdds:
+    """The beliefs at one moment. Outcomes still pending narrow none of its intervals."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._mean, factor = posterior(shared)
+        self._covariance = cho_solve((factor, False), np.eye(len(factor)))
+
+    def terms(self, context: Floats, baseline: float, change: Floats, prior: float) -> Floats:
+        """Return what multiplies each weight for this person and change."""
+        follow, score, priors = np.array([[1], [USUAL_SCORE], [prior]])
+        prototype = np.array([-1])
+        case = describe(context, baseline, prototype, change[None], follow, score, priors, 0, 1)[0]
+        places, terms = np.empty(MOST_TERMS, np.int64), np.empty(MOST_TERMS)
+        helping = write_terms(case, self._shared.shapes, self._shared.act_start, places, terms)[0]
+        return np.bincount(places[:helping], terms[:helping], len(self._mean)).astype(np.float64)
+
+    def estimate(self, terms: Floats) -> tuple[float, float]:
+        """Return the mean and the standard deviation of these terms' weighted sum."""
+        used = terms.nonzero()[0]
+        variance = terms[used] @ self._covariance[np.ix_(used, used)] @ terms[used]
+        return float(terms @ self._mean), float(variance**0.5)

@@ -1,0 +1,57 @@
+from typing import Any
+
+import typer
+
+from recourse_cli.options import AsJson, Directory
+from recourse_cli.store_options import StoreUrl
+
+app = typer.Typer()
+
+
+@app.command()
+def evidence(directory: Directory, store: StoreUrl = None, as_json: AsJson = False) -> None:
+    """Show which changes truly help, and which only sway the model, by the outcomes so far."""
+    import asyncio
+
+    from recourse_bandit.deployment import Deployment
+    from recourse_cli.output import print_json, print_table, say
+    from recourse_service.desk import open_desk
+
+    async def read() -> dict[str, Any]:
+        async with open_desk(Deployment.load(directory), store) as desk:
+            learner = desk.adviser.learner
+            return learner.evidence() | learner.summary(desk.clock())
+
+    known = asyncio.run(read())
+    if as_json:
+        print_json(known)
+        return
+    say(f"{known['recommended']:,} pieces of advice, {known['outcomes']:,} outcomes.")
+    if known["changes"]:
+        headers = "Change", "Verdict", "Chance it helps", "Effect", "Advised", "Outcomes"
+        print_table(headers, map(_row, known["changes"]))
+        say("For a typical person who makes this change alone, with 95% intervals.")
+    if delay := known["delay"]:
+        say(
+            f"The window captures {delay['share_in_window']:.0%} of the successes; "
+            f"{delay['suggested_window_days']} days would capture 95%."
+        )
+    if known["uplift"]:
+        say(f"Uplift over the plain choice: {_interval(known['uplift'], '+.0%')}.")
+    if known["drift"]["detected"]:
+        say(f"Drift was noticed on {known['drift']['noticed_at'][:10]}; older outcomes count less.")
+
+
+def _row(kind: dict[str, Any]) -> list[str]:
+    return [
+        f"{kind['change']} {kind['feature']}" + (f" to {kind['to']}" if kind["to"] else ""),
+        kind["verdict"].replace("_", " "),
+        _interval(kind["chance_it_helps"], ".0%"),
+        _interval(kind["effect"], "+.0%"),
+        f"{kind['recommended']:,}",
+        f"{kind['outcomes']:,}",
+    ]
+
+
+def _interval(figures: dict[str, float], style: str) -> str:
+    return f"{figures['estimate']:{style}} ({figures['low']:{style}} to {figures['high']:{style}})"
