@@ -156,15 +156,18 @@ def test_no_subsidy_on_a_dense_grid_beats_the_chosen_one(equal):
             assert split.shortfall == 0
 
 
-def test_a_search_cut_short_bounds_what_it_may_have_missed(monkeypatch):
-    monkeypatch.setattr("recourse_analysis.incentives.split._SEARCH_WORK", 0)
+def test_a_large_search_is_exact_and_one_cut_short_bounds_what_it_missed(monkeypatch):
     rng = np.random.default_rng(0)
     people = Applicants(rng.exponential(1, 3000), approved=2000, values=rng.uniform(0.5, 2, 3000))
     regime = Regime(500, 2, 0, Hyperbolic(100))
     split = best_split(people, regime, "utility")
     rival = max(score(people, replace(regime, spend=b), "utility") for b in range(501))
-    assert 0 < split.shortfall < 30
-    assert score(people, split.regime, "utility") + split.shortfall >= rival
+    assert split.shortfall == 0 and score(people, split.regime, "utility") >= rival
+
+    monkeypatch.setattr("recourse_analysis.incentives.spend_search._MOST_HALVINGS", 2)
+    hasty = best_split(people, regime, "utility")
+    reached = score(people, hasty.regime, "utility")
+    assert reached < rival <= reached + hasty.shortfall
 
 
 @pytest.mark.parametrize("equal", [True, False])

@@ -10,7 +10,7 @@ from recourse_bandit.onboarding import create_deployment, edit_settings
 from tests.support.advising import loan_table
 from tests.support.data import TABLES, public_table
 
-PRICES = "--value", "1,000 EUR", "--effort-price", "€800"
+PRICES = "--value", "1,000 EUR", "--effort-price", "€4000"
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +34,9 @@ def study(recourse, *arguments):
 
 def test_the_plan_rests_on_each_persons_audited_cost(recourse, lender):
     table = lender.parent / "table.csv"
-    _, out, _ = recourse("audit", lender, table, "--cost", "l1", "--max-changes", 2, "--json")
+    _, out, _ = recourse("audit", lender, table, "--max-changes", 2, "--json")
     costs = [np.inf if each["cost"] is None else each["cost"] for each in json.loads(out)["people"]]
-    people = Applicants(np.array(costs) * 800, approved=400 - len(costs), values=1000)
+    people = Applicants(np.array(costs) * 4000, approved=400 - len(costs), values=1000)
     expected = solve(people, Regime(40, 3000)).tally()
 
     found = study(recourse, lender, *PRICES, "--fine", 3000, "--by", "branch")
@@ -52,7 +52,7 @@ def test_the_plan_rests_on_each_persons_audited_cost(recourse, lender):
 def test_individual_amounts_come_from_columns_and_the_report_keeps_text_as_text(
     recourse, lender, tmp_path
 ):
-    flags = "--value", "income", "--effort-price", 20_000, "--profit", 500, "--loss", "debt"
+    flags = "--value", "income", "--effort-price", 90_000, "--profit", 500, "--loss", "debt"
     flags += "--objective", "utility", "--max-fine", 90_000, "--by", "branch"
     found = study(recourse, lender, *flags, "--report", tmp_path / "report.html")
     assert found["best_fine"]["fine"] <= 90_000
@@ -89,7 +89,7 @@ def test_the_summary_marks_what_was_assumed_and_doubts_odd_units(recourse, lende
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ((), "standard deviations, which is not money"),
+        ((), "percentile shift, which is not money"),
         ((*PRICES, "--fine", "500 USD"), "--value is 1000 EUR, but --fine is 500 USD"),
         ((*PRICES, "--fine", "10%"), "not a share"),
         ((*PRICES, "--fine", "lots"), "Write a number"),
@@ -114,7 +114,7 @@ def test_fines_rise_then_fall_with_the_budget_and_utility_rises_with_recourse(
 ):
     label, favourable = TABLES[name]
     create_deployment(public_table(name), tmp_path / "d", label=label, favourable=favourable)
-    prices = "--value", 1, "--effort-price", 2, "--cost", "max-shift"
+    prices = "--value", 1, "--effort-price", 2
     sweep = study(recourse, tmp_path / "d", *prices)["sweeps"]["budget"]
     fines, effort, improve, utility = (
         np.array([each[key] for each in sweep]) for key in ("fines", "effort", "improve", "utility")

@@ -1,5 +1,7 @@
 """The people who choose between improving, lying and giving up."""
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -52,6 +54,16 @@ class Applicants:
             profits=self.profits,
             losses=self.losses,
         )
+
+    def only(self, who: Ints, approved: int) -> "Applicants":
+        """Keep the refused at these positions, beside a new count of the approved."""
+        kept = copy(self)
+        kept.approved, kept.refused = approved, len(who)
+        kept.costs, kept.values, kept.profits, kept.losses = (
+            amounts[who] if amounts.ndim else amounts
+            for amounts in (self.costs, self.values, self.profits, self.losses)
+        )
+        return kept
 
 
 def total(amounts: Floats, people: Bools) -> float:

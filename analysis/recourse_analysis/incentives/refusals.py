@@ -41,7 +41,7 @@ class Refusals:
         deployment: Deployment,
         table: str | PathLike[str] | None = None,
         *,
-        cost: str | None = None,
+        cost: str = "max-shift",
         columns: Sequence[str] = (),
         advance: Callable[[int], None] = lambda steps: None,
     ) -> Self:
@@ -49,7 +49,8 @@ class Refusals:
 
         `table` is by default the one that the deployment came from.
         """
-        kind, auditor = cost_kind(deployment, cost), Auditor(deployment)
+        check_choice("cost", cost, list(COST_NAMES))
+        kind, auditor = cast(ShiftKind, cost), Auditor(deployment)
         question = Question(kind, deployment.settings.advice.max_changes)
         frames, states, costs = [], [], []
         rejected: dict[int, str] = {}
@@ -80,13 +81,6 @@ class Refusals:
             auditor.is_exact,
             rejected,
         )
-
-
-def cost_kind(deployment: Deployment, cost: str | None) -> ShiftKind:
-    """Return the measure of effort asked for, or else the nearest to the deployment's own."""
-    kind = cost or deployment.costs.kind.replace("mahalanobis", "l1")
-    check_choice("cost", kind, list(COST_NAMES))
-    return cast(ShiftKind, kind)
 
 
 def _batches(

@@ -1,28 +1,22 @@
 """The best split of the budget between checks and subsidies."""
 
-import heapq
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from recourse_analysis.amounts import check_choice
-from recourse_analysis.incentives.applicants import Applicants, pick, running_total, total
+from recourse_analysis.incentives.applicants import Applicants, pick, running_total
 from recourse_analysis.incentives.equilibrium import (
     OBJECTIVES,
     TIE,
-    Equilibrium,
     Objective,
     Regime,
-    solve,
 )
 from recourse_analysis.incentives.fines import first_best
+from recourse_analysis.incentives.spend_search import search_spend
 from recourse_analysis.incentives.subsidies import Subsidy
 from recourse_bandit.errors import InvalidInputError
-
-_SEARCH_WORK = 5_000_000  # people times equilibria
-_CLOSE_ENOUGH = 1e-9
 
 
 class Split(NamedTuple):
@@ -34,12 +28,10 @@ def best_split(
     applicants: Applicants,
     regime: Regime,
     objective: Objective = "recourse",
-    advance: Callable[[int], None] = lambda steps: None,
 ) -> Split:
     """Choose how much of the budget goes to `regime.subsidy`, at this fine.
 
-    With equal values the answer is exact. Otherwise it is searched for, and `advance` is called
-    for each split tried.
+    With equal values the answer is exact. Otherwise it is searched for, with a proved bound.
     """
     check_choice("objective", objective, OBJECTIVES)
     if regime.subsidy is None:
@@ -53,7 +45,8 @@ def best_split(
     if applicants.has_equal_values:
         spend = _best_spend(applicants, regime, regime.subsidy, objective)
         return Split(replace(regime, spend=spend), 0.0)
-    return _search(applicants, regime, regime.subsidy, objective, advance)
+    spend, shortfall = search_spend(applicants, regime, regime.subsidy, objective)
+    return Split(replace(regime, spend=spend), shortfall)
 
 
 def _best_spend(
@@ -96,61 +89,3 @@ def _best_spend(
     return float(
         spends[first_best(profits[improvers] - uncaught * (losses[-1] - losses[improvers]))]
     )
-
-
-def _search(
-    applicants: Applicants,
-    regime: Regime,
-    subsidy: Subsidy,
-    objective: Objective,
-    advance: Callable[[int], None],
-) -> Split:
-    """Branch and bound: keep halving the stretch of spending that could hide the best score."""
-    # Minus the ceiling, the end, and the equilibrium at the start
-    stretches: list[tuple[float, float, Equilibrium]] = []
-    scores: dict[float, float] = {}
-
-    def settle(spend: float) -> Equilibrium:
-        equilibrium = solve(applicants, replace(regime, spend=spend))
-        scores[spend] = equilibrium.tally().score(objective)
-        return equilibrium
-
-    def add_stretch(start: Equilibrium, end: float) -> None:
-        heapq.heappush(stretches, (-_ceiling(start, subsidy, end, objective), end, start))
-
-    settle(regime.budget)
-    add_stretch(settle(0.0), regime.budget)
-    for _ in range(int(np.clip(_SEARCH_WORK / applicants.refused, 30, 1000))):
-        best = max(scores.values())
-        if not stretches or -stretches[0][0] <= best + _CLOSE_ENOUGH * abs(best):
-            stretches.clear()
-            break
-        _, end, start = heapq.heappop(stretches)
-        middle = (start.regime.spend + end) / 2
-        if end - middle > regime.budget * (TIE - 1):
-            add_stretch(start, middle)
-            add_stretch(settle(middle), end)
-        advance(1)
-    spend = max(sorted(scores), key=scores.__getitem__)
-    shortfall = max(0.0, -stretches[0][0] - scores[spend]) if stretches else 0.0
-    return Split(replace(regime, spend=spend), shortfall)
-
-
-def _ceiling(start: Equilibrium, subsidy: Subsidy, end: float, objective: Objective) -> float:
-    """Bound the score between the spending at `start` and `end`.
-
-    As spending grows nobody stops applying, so the chance of a check can only fall.
-    """
-    people, regime = start.applicants, start.regime
-    applies = start.improves | start.lies
-    crowd = max(1, people.approved + int(np.count_nonzero(applies)))
-    leverage = subsidy.leverage(
-        regime.budget, np.clip(subsidy.peak(regime.budget), regime.spend, end)
-    )
-    may_improve = people.costs <= TIE * np.minimum(
-        people.values / subsidy.share(end), (people.values + regime.fine) * (leverage / crowd)
-    )
-    if objective == "recourse":
-        return float(np.count_nonzero(may_improve))
-    sure_losses = (1 - start.check_chance) * total(people.losses, applies & ~may_improve)
-    return total(people.profits, may_improve) - sure_losses

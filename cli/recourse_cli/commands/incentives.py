@@ -25,12 +25,15 @@ def incentives(
         str | None, _option("MONEY|COL", "What approval is worth to an applicant. Required.")
     ] = None,
     effort_price: Annotated[
-        str | None, _option("MONEY", "What one whole unit of --cost costs an applicant. Required.")
+        str | None,
+        _option(
+            "MONEY",
+            "What a whole unit of --cost (100 percentiles) costs them. Required.",
+        ),
     ] = None,
     cost: Annotated[
-        str | None,
-        _option("KIND", "l1, max-shift, total-shift or log-shift. Default: the deployment's."),
-    ] = None,
+        str, _option("KIND", "max-shift, total-shift, log-shift or l1, as in `recourse audit`.")
+    ] = "max-shift",
     budget: Annotated[
         str | None, _option("N|N%", "Checks, or a share of the applicants. Default: 10%.")
     ] = None,
@@ -61,12 +64,13 @@ def incentives(
 ) -> None:
     """Plan checks, fines and subsidies, so that real change beats lying.
 
-    Example: recourse incentives DIR --value "1000 EUR" --effort-price "400 EUR"
+    Example: recourse incentives DIR --value "1000 EUR" --effort-price "2000 EUR"
     """
+    from recourse_analysis.amounts import check_choice
     from recourse_analysis.audit.options import COST_NAMES
     from recourse_analysis.incentives import report as wording
     from recourse_analysis.incentives.findings import Findings
-    from recourse_analysis.incentives.refusals import Refusals, cost_kind
+    from recourse_analysis.incentives.refusals import Refusals
     from recourse_analysis.incentives.study import STUDY_STEPS
     from recourse_analysis.incentives.terms import Terms
     from recourse_bandit.deployment import Deployment
@@ -74,13 +78,12 @@ def incentives(
     from recourse_cli.left_out import note_left_out
     from recourse_cli.output import print_json, print_table, progress, say
 
-    deployment = Deployment.load(directory)
-    kind = cost_kind(deployment, cost)
+    check_choice("cost", cost, list(COST_NAMES))
     if value is None or effort_price is None:
         raise InvalidInputError(
-            f"Effort is measured as {COST_NAMES[kind]}, which is not money. Say what one whole "
+            f"Effort is measured as {COST_NAMES[cost]}, which is not money. Say what one whole "
             "unit of it costs an applicant, and what approval is worth to them, in one currency: "
-            'for example --effort-price "400 EUR" --value "1000 EUR".'
+            'for example --effort-price "2000 EUR" --value "1000 EUR".'
         )
     terms = Terms(
         value,
@@ -96,9 +99,10 @@ def incentives(
         objective=objective,
         fine_harm=fine_harm,
     )
+    deployment = Deployment.load(directory)
     columns = [*terms.columns, *([by] if by else [])]
     with progress("Applicants") as advance:
-        refusals = Refusals.find(deployment, people, cost=kind, columns=columns, advance=advance)
+        refusals = Refusals.find(deployment, people, cost=cost, columns=columns, advance=advance)
     note_left_out(refusals.rejected)
     with progress("Sweeps", STUDY_STEPS) as advance:
         found = Findings.of(refusals, terms, by, advance)
