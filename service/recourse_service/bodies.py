@@ -55,17 +55,18 @@ class Question(Body):
 
     features: dict[str, Scalar] = Field(description="Each feature's value, by name.")
     subject_id: Identifier | None = Field(
-        None, description="Your id for the person. Erasure and search need it."
+        default=None, description="Your id for the person. Erasure and search need it."
     )
     fixed: list[str] = Field(
         default_factory=list, max_length=10_000, description="What this person cannot change."
     )
     max_changes: Annotated[int, Field(ge=1, le=10_000)] | None = None
     max_invalidation: Annotated[float, Field(ge=LOWEST_INVALIDATION, le=1)] | None = Field(
-        None, description="The highest acceptable chance that a roughly followed plan fails."
+        default=None,
+        description="The highest acceptable chance that a roughly followed plan fails.",
     )
-    alternatives: OptionNumber = Field(0, description="How many other ways to offer.")
-    dry_run: bool = Field(False, description="Answer, but record no decision.")
+    alternatives: OptionNumber = Field(default=0, description="How many other ways to offer.")
+    dry_run: bool = Field(default=False, description="Answer, but record no decision.")
 
     @field_validator("features")
     @classmethod
@@ -91,16 +92,22 @@ class Pick(Body):
     """The option that the person took: 0 is the advice, 1 its first alternative."""
 
     alternative: OptionNumber
-    correct: bool = Field(False, description="Change the pick although an outcome is known.")
+    correct: bool = Field(
+        default=False, description="Change the pick although an outcome is known."
+    )
 
 
 class Outcome(Body):
     """What came of a piece of advice."""
 
     result: Result = Field(examples=["improved"])
-    observed_at: Moment | None = Field(None, description="When it happened; by default now.")
-    alternative: OptionNumber | None = Field(None, description="The option that was followed.")
-    correct: bool = Field(False, description="Replace an earlier outcome on purpose.")
+    observed_at: Moment | None = Field(
+        default=None, description="When it happened; by default now."
+    )
+    alternative: OptionNumber | None = Field(
+        default=None, description="The option that was followed."
+    )
+    correct: bool = Field(default=False, description="Replace an earlier outcome on purpose.")
 
 
 class IdentifiedOutcome(Outcome):

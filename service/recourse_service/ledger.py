@@ -38,11 +38,28 @@ def action_entry(by: str, action: str, **details: object) -> bytes:
 
 
 class Ledger:
-    def __init__(self, store: Store, secret: bytes, linger_seconds: float = 0) -> None:
+    def __init__(self, store: Store, settings: Settings, linger_seconds: float = 0) -> None:
         self.store = store
-        self._secret = secret
+        self._settings = settings
+        self._secret = secrets.token_bytes(32)  # stands only if the store has none yet
         self._commits = GroupCommit(store, linger_seconds)
         self.write = self._commits.submit
+
+    async def read_meta(self) -> None:
+        """Take the store's secret, or give it ours. Workers repeat this: a store can be replaced."""
+        while not (stored := await self.row(META_ROW)):
+            fresh = {
+                "format": FORMAT,
+                "secret": self._secret.hex(),
+                "label": self._settings.data.label,
+                "features": list(self._settings.features),
+            }
+            await self.write(Write(expect={META_ROW: None}, rows={META_ROW: encode(fresh)}))
+        meta, place = orjson.loads(stored), f"The store at {self.store.label}"
+        check_meta(meta, self._settings, place)
+        self._secret = bytes.fromhex(meta["secret"])
+        if "importing" in meta:
+            raise InvalidInputError(f"{place} holds half an import. Run `recourse import` again.")
 
     def token(self, *parts: object) -> str:
         """Return a keyed hash, which can stand in a key where the parts themselves must not."""
@@ -104,21 +121,8 @@ async def open_ledger(
 ) -> AsyncIterator[Ledger]:
     """Open a deployment's store. `linger_seconds` trades each write's latency for larger groups."""
     async with open_raw_store(directory, settings, url) as store:
-        while not (stored := (await store.get([META_ROW]))[0]):
-            fresh = {
-                "format": FORMAT,
-                "secret": secrets.token_hex(32),
-                "label": settings.data.label,
-                "features": list(settings.features),
-            }
-            await store.commit([Write(expect={META_ROW: None}, rows={META_ROW: encode(fresh)})])
-        meta = orjson.loads(stored)
-        check_meta(meta, settings, f"The store at {store.label}")
-        if meta.get("importing"):
-            raise InvalidInputError(
-                f"An import into {store.label} has not finished. Run `recourse import` again."
-            )
-        ledger = Ledger(store, bytes.fromhex(meta["secret"]), linger_seconds)
+        ledger = Ledger(store, settings, linger_seconds)
+        await ledger.read_meta()
         try:
             yield ledger
         finally:

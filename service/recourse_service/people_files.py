@@ -36,8 +36,8 @@ def find_subject_column(deployment: Deployment, path: Path) -> str | None:
 
 
 def _rows(desk: Desk, path: Path, subject_column: str | None) -> Iterator[Row]:
-    schema, group_by = desk.deployment.schema, desk.settings.group_by
-    beside = [group_by] if group_by and group_by not in schema.names else []
+    schema, groupings = desk.deployment.schema, {desk.settings.group_by, desk.adviser.thresholds.by}
+    beside = [name for name in groupings if name and name not in schema.names]
     text = [subject_column] if subject_column else []
     for batch in stream_people(path, schema, also=beside, text=text):
         if subject_column and subject_column not in batch.frame:

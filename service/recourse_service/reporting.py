@@ -37,12 +37,8 @@ def supersede(write: Write, earlier: Record, successor: str, by: str, now: float
     """Add to `write` the withdrawal of advice that newer advice replaces. It teaches nothing."""
     entry = cast(Entry, _revision(earlier, Outcome(result="not_shown"), by, now))
     entry["decision"]["superseded_by"] = successor
-    withdrawal = entry_write(entry, earlier.entry)
+    write.absorb(entry_write(entry, earlier.entry))
     write.expect[head_key(earlier.id)] = earlier.head
-    write.entries += withdrawal.entries
-    write.rows |= withdrawal.rows
-    write.mark += withdrawal.mark
-    write.unmark += withdrawal.unmark
 
 
 def _has_reported_outcome(record: Record) -> bool:

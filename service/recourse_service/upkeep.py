@@ -45,17 +45,19 @@ async def _repeat(job: Callable[[], Awaitable[None]], seconds: float) -> None:
 
 @asynccontextmanager
 async def upkeep(desk: Desk, versions: Versions) -> AsyncIterator[None]:
-    tasks = [
+    tasks = {
         asyncio.create_task(_repeat(job, seconds))
         for job, seconds in (
             (lambda: follow(desk), FOLLOW_SECONDS),
             (lambda: apply_retention(desk), 5),
             (versions.watch, 1),
+            (desk.ledger.read_meta, 1),
         )
-    ]
+    }
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        while tasks:  # a cancellation that meets a network error on its way can get lost
+            for task in tasks:
+                task.cancel()
+            _, tasks = await asyncio.wait(tasks, timeout=0.1)

@@ -39,3 +39,8 @@ def sqlite_client(directory):
     """For what does not depend on the store."""
     with serving(directory) as client:
         yield client
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -92,7 +92,7 @@ class GuardedRoute(APIRoute):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if self.access != "anyone":
-            needs = {"security": [{"key": []}], "x-role": self.access}
+            needs: dict[str, Any] = {"security": [{"key": []}], "x-role": self.access}
             options["openapi_extra"] = (options.get("openapi_extra") or {}) | needs
         super().__init__(*arguments, **options)
 

@@ -28,6 +28,16 @@ class Write:
     unmark: list[str] = field(default_factory=list)  # removed before `mark` is added
     mark: list[str] = field(default_factory=list)
 
+    def absorb(self, later: "Write") -> None:
+        """Take in the entries, rows and marks of a write that follows this one."""
+        self.entries += later.entries
+        self.rows |= later.rows
+        self.private_rows |= later.private_rows
+        self.unmark += later.unmark
+        if later.unmark:
+            self.mark = [mark for mark in self.mark if mark not in later.unmark]
+        self.mark += later.mark
+
 
 class Store(Protocol):
     """Ranges of marks include `low` and exclude `high`."""

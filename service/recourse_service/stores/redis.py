@@ -19,7 +19,7 @@ _CONNECTIONS = 32  # the client's pool raises when it runs out, so callers queue
 _REPLICA_WAIT_MS = 1000
 
 
-def _arguments(write: Write) -> list[str | bytes]:
+def _arguments(write: Write) -> list[Any]:
     rows = write.rows | write.private_rows
     parts = write.expect, write.entries, rows, write.delete, write.unmark, write.mark
     return [

@@ -25,7 +25,7 @@ def connect(url: str) -> tuple[Any, list[Any]]:
     try:
         if "+sentinel://" in url:
             return _connect_through_sentinels(url, options)
-        client = Redis.from_url(url, **options)
+        client: Any = Redis.from_url(url, **options)
         client.connection_pool.make_connection()  # an unknown option fails here
     except (ValueError, TypeError) as error:
         raise InvalidInputError(
@@ -51,8 +51,8 @@ def _connect_through_sentinels(url: str, options: dict[str, Any]) -> tuple[Any, 
     if scheme == "rediss":
         tls["ssl"] = True
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    sentinel = Sentinel(  # type: ignore[no-untyped-call]
-        [(address.hostname, address.port or 26379) for address in addresses],
+    sentinel = Sentinel(
+        [(address.hostname or "", address.port or 26379) for address in addresses],
         sentinel_kwargs={
             "password": query.get("sentinel_password"),
             "socket_timeout": _SENTINEL_TIMEOUT_SECONDS,

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from recourse_cli.options import Directory
+from recourse_cli.store_options import StoreUrl, on_store
+
+app = typer.Typer()
+
+
+@app.command()
+def erase(
+    directory: Directory,
+    subject_id: Annotated[str, typer.Argument(metavar="SUBJECT_ID")],
+    store: StoreUrl = None,
+) -> None:
+    """Erase one person's values from the store. What was learned from their outcomes stays."""
+    from recourse_cli.output import say
+    from recourse_service.ledger import COMMAND
+    from recourse_service.personal import erase_subject
+
+    erased = on_store(directory, store, lambda ledger: erase_subject(ledger, subject_id, COMMAND))
+    say(f"Decisions erased: {erased:,}.")

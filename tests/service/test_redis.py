@@ -1,0 +1,248 @@
+"""Redis's traps, each against a real server."""
+
+import signal
+import subprocess
+
+import pytest
+from redis.crc import key_slot
+
+from recourse_bandit.errors import InvalidInputError
+from recourse_service.config import RedisSettings
+from recourse_service.stores import open_store
+from recourse_service.stores.base import StoreUnavailableError, Write
+from tests.support.processes import DURABLE, RedisServer, free_port, wait_until
+from tests.support.proxy import LossyProxy
+from tests.support.service import ask, configure, refused, serving, status, tell
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def connect(tmp_path):
+    opened = []
+
+    async def connect(url, **settings):
+        opened.append(await open_store(tmp_path, url, RedisSettings(**settings)))
+        return opened[-1]
+
+    yield connect
+    for store in opened:
+        await store.close()
+
+
+def replica_of(primary, directory):
+    primary.client.config_set("repl-diskless-sync-delay", 0)
+    return RedisServer(directory, "--replicaof", "127.0.0.1", primary.port)
+
+
+def wait_for_copy(replica):
+    wait_until(lambda: replica.client.info("replication")["master_link_status"] == "up")
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ((), "appendonly yes"),
+        (("--appendonly", "yes"), "appendfsync always"),
+        ((*DURABLE, "--maxmemory-policy", "volatile-lru"), "maxmemory-policy noeviction"),
+        ((*DURABLE, "--no-appendfsync-on-rewrite", "yes"), "no-appendfsync-on-rewrite no"),
+        (("--rename-command", "CONFIG", ""), "appendonly yes"),
+    ],
+)
+def test_serve_refuses_a_redis_that_would_lose_data(
+    recourse, directory, tmp_path, settings, remedy
+):
+    with RedisServer(tmp_path / "redis", settings=settings) as redis:
+        code, _, error = recourse("serve", directory, "--port", 0, "--store", redis.url)
+        assert redis.client.dbsize() == 0
+    assert code == 2
+    assert remedy in error
+
+
+async def test_a_safe_redis_that_blocks_config_is_accepted(connect, tmp_path):
+    with RedisServer(tmp_path, "--rename-command", "CONFIG", "") as redis:
+        assert await (await connect(redis.url)).commit([Write(entries=[b"a"])]) == [True]
+
+
+async def test_the_owner_may_accept_an_unsafe_redis(connect, tmp_path):
+    with RedisServer(tmp_path, settings=()) as redis:
+        assert await (await connect(redis.url, accept_data_loss=True)).log_length() == 0
+
+
+async def test_writes_and_the_script_outlive_a_kill(connect, redis_server):
+    store = await connect(redis_server.url)
+    for number in range(3):
+        await store.commit([Write(entries=[b"%d" % number])])
+        redis_server.kill()
+        redis_server.start()
+    assert await store.read_log(0, 10) == [b"0", b"1", b"2"]
+
+
+async def test_a_write_whose_reply_is_dropped_is_applied_once(connect, redis_server):
+    with LossyProxy(redis_server.port) as proxy:
+        store = await connect(proxy.url)
+        proxy.replies_to_drop = 1
+        applied = await store.commit(
+            [Write(entries=[b"a"]), Write({"k": None}, [b"b"], {"k": b"1"})]
+        )
+
+        assert (proxy.dropped, applied) == (1, [True, True])
+        assert await store.read_log(0, 10) == [b"a", b"b"]
+
+
+async def test_a_script_that_cannot_finish_writes_nothing(connect, redis_server):
+    store = await connect(redis_server.url)
+    redis_server.client.set("{recourse}:marks", "not ours")
+
+    with pytest.raises(StoreUnavailableError, match="another program") as failure:
+        await store.commit([Write(entries=[b"a"], private_rows={"k": b"personal"}, mark=["m"])])
+    assert await store.log_length() == 0
+    assert "personal" not in str(failure.value)
+
+
+def test_all_keys_share_a_slot_and_no_data_has_a_time_to_live(directory, redis_server):
+    with serving(directory, redis_server.url) as client:
+        tell(client, ask(client, subject_id="A", headers={"Idempotency-Key": "k"})["id"])
+    keys = redis_server.client.keys()
+
+    assert len({key_slot(key) for key in keys}) == 1
+    assert {redis_server.client.ttl(key) for key in keys if b"receipt" not in key} == {-1}
+
+
+def test_a_down_hung_or_full_redis_gives_503_and_the_service_recovers(
+    directory, redis_server, monkeypatch
+):
+    monkeypatch.setattr("recourse_service.stores.redis.PATIENCE_SECONDS", 1)
+    config = redis_server.client.config_set
+    faults = [
+        (redis_server.kill, redis_server.start),
+        (
+            lambda: redis_server.process.send_signal(signal.SIGSTOP),
+            lambda: redis_server.process.send_signal(signal.SIGCONT),
+        ),
+        (lambda: config("maxmemory", 1), lambda: config("maxmemory", 0)),
+    ]
+    with serving(directory, redis_server.url) as client:
+        for number, (begin, end) in enumerate(faults):
+            retry = {"Idempotency-Key": str(number)}
+            begin()
+            refusal = client.post(
+                "/v1/recommendations", json={"features": refused()}, headers=retry
+            )
+            assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
+            assert client.get("/readyz").status_code == 503
+            assert client.get("/healthz").status_code == 200
+            assert "recourse_store_up 0.0" in client.get("/metrics").text
+            end()
+            wait_until(lambda: client.get("/readyz").is_success)
+            ask(client, headers=retry)
+        assert status(client)["recommended"] == len(faults)
+
+
+def test_a_full_redis_can_still_erase(directory, redis_server):
+    with serving(directory, redis_server.url) as client:
+        id = ask(client, subject_id="A")["id"]
+        redis_server.client.config_set("maxmemory", 1)
+        client.delete("/v1/subjects/A")
+        assert client.get(f"/v1/recommendations/{id}").json()["erased"]
+
+
+def test_an_idle_service_outlasts_the_connection_being_closed(directory, redis_server):
+    with serving(directory, redis_server.url) as client:
+        ask(client)
+        redis_server.client.client_kill_filter(_type="normal", skipme=True)
+        ask(client)
+        assert status(client)["recommended"] == 2
+
+
+async def test_waiting_for_a_replica_refuses_a_write_that_it_lacks(connect, redis_server, tmp_path):
+    store = await connect(redis_server.url, wait_for_replicas=1)
+    with replica_of(redis_server, tmp_path / "replica") as replica:
+        wait_for_copy(replica)
+        wait_until(lambda: redis_server.client.set("x", 1) and redis_server.client.wait(1, 500))
+        await store.commit([Write(entries=[b"a"])])
+        assert replica.client.xlen("{recourse}:log") == 1
+
+        replica.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(StoreUnavailableError, match="0 of 1"):
+            await store.commit([Write(entries=[b"b"])])
+
+
+def test_a_worker_forgets_what_a_failover_lost(directory, redis_server):
+    redis = redis_server.client
+    with serving(directory, redis_server.url) as client:
+        kept = ask(client)
+        lagging = {key: redis.dump(key) for key in redis.keys()}  # noqa: SIM118
+        before = status(client), client.desk.adviser.snapshot()
+        tell(client, kept["id"])
+        ask(client, 1)
+        assert status(client)["recommended"] == 2
+        client.run(client.desk.follower.save)
+        snapshots = {k: v for k, v in redis.hgetall("{recourse}:rows").items() if b"snapshot" in k}
+
+        with redis.pipeline() as failover:
+            for key, value in lagging.items():
+                failover.restore(key, 0, value, replace=True)
+            failover.hset("{recourse}:rows", mapping=snapshots).execute()
+
+        assert status(client).items() >= {"recommended": 1, "improved": 0, "pending": 1}.items()
+        assert client.desk.adviser.snapshot() == before[1]
+
+
+def test_the_service_follows_a_sentinel_to_the_new_primary(directory, redis_server, tmp_path):
+    with replica_of(redis_server, tmp_path / "replica") as replica:
+        wait_for_copy(replica)
+        with RedisServer(tmp_path / "sentinel", sentinel_of=redis_server) as sentinel:
+            known = lambda: sentinel.client.sentinel_slaves("main")  # noqa: E731
+            wait_until(lambda: known() and known()[0].get("master-link-status") == "ok")
+            with serving(directory, f"redis+sentinel://127.0.0.1:{sentinel.port}/main") as client:
+                id = ask(client)["id"]
+                wait_until(lambda: replica.client.xlen("{recourse}:log"))
+                redis_server.kill()
+
+                wait_until(lambda: tell(client, id).is_success)
+                assert status(client)["improved"] == 1
+                assert replica.client.info("replication")["role"] == "master"
+
+
+async def test_tls_and_a_password_work_and_the_password_is_never_shown(connect, tmp_path):
+    certificate, key, port = tmp_path / "certificate.pem", tmp_path / "key.pem", free_port()
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
+    with RedisServer(tmp_path, *tls, "--tls-auth-clients", "no", "--requirepass", "right-one"):
+        address, trust = f"127.0.0.1:{port}", f"?ssl_ca_certs={certificate}"
+        store = await connect(f"rediss://:right-one@{address}{trust}")
+        assert await store.commit([Write(entries=[b"a"])]) == [True]
+        assert store.label == f"rediss://{address}"
+
+        for url in (f"rediss://:wrong-one@{address}{trust}", f"rediss://:right-one@{address}"):
+            with pytest.raises(StoreUnavailableError) as failure:
+                await connect(url)
+            assert "-one" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    "url", ["postgres://x", "redis://:secret@127.0.0.1:port", "redis+sentinel://127.0.0.1:1"]
+)
+async def test_a_bad_url_is_refused_before_any_connection(connect, url):
+    with pytest.raises(InvalidInputError) as failure:
+        await connect(url)
+    assert "secret" not in str(failure.value)
+
+
+def test_two_deployments_cannot_share_a_namespace_by_accident(recourse, directory, redis_server):
+    assert recourse("keys", "list", directory, "--store", redis_server.url)[0] == 0
+    settings = '[data]\nlabel = "ill"\nfavourable = 0\n[features.glucose]\n'
+    (directory / "recourse.toml").write_text(settings)
+
+    code, _, error = recourse("keys", "list", directory, "--store", redis_server.url)
+    assert (code, "another deployment" in error) == (2, True)
+    configure(directory, service={"redis": {"namespace": "clinic"}})
+    assert recourse("keys", "list", directory, "--store", redis_server.url)[0] == 0
