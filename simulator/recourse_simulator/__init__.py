@@ -1,1 +1,11 @@
-"""The offline simulator: worlds, delays, runs, window tuning and reports."""
+"""Worlds with a known truth, in which the service's policies can be compared."""
+
+from recourse_simulator.causal import Causal
+from recourse_simulator.conditions import Conditions
+from recourse_simulator.paper import Paper
+from recourse_simulator.replay import Replay
+from recourse_simulator.results import Results
+from recourse_simulator.study import Plan, simulate
+from recourse_simulator.tuning import tune_window
+
+__all__ = ["Causal", "Conditions", "Paper", "Plan", "Replay", "Results", "simulate", "tune_window"]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from recourse_analysis.audit.auditor import Auditor
 from recourse_bandit.arrays import Bools, Floats
 from recourse_bandit.candidates import Proposer
 from recourse_bandit.deployment import Deployment
@@ -42,7 +43,7 @@ class Cases:
 
     @classmethod
     def propose(cls, deployment: Deployment, people: Sequence[Person]) -> Self:
-        proposer = Proposer(deployment)
+        proposer = Proposer(deployment, Auditor(deployment).fallback)
         each: list[Case | None] = []
         scores = []
         for person in people:

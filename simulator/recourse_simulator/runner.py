@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from heapq import heappop, heappush
+from itertools import islice
 from time import thread_time
 from typing import Any, NamedTuple
 
@@ -42,21 +43,23 @@ def play(
     conditions: Conditions,
     respond: Respond | None = None,
     advance: Callable[[int], None] | None = None,
+    rounds: int | None = None,
 ) -> Run:
-    """Run every round. The world's seed fixes the luck, so all policies meet the same."""
-    rounds = len(world.cast.person)
+    """Run every round, or the first `rounds`. All policies meet the same luck."""
+    groups = world.cast.group[:rounds]
+    rounds = len(groups)
     run = Run(rounds)
     acts, works, kept, waits = default_rng([world.seed, PEOPLE_STREAM]).random((rounds, 4)).T
     noise_rng = default_rng([world.seed, NOISE_STREAM])
     policy_rng = default_rng([world.seed, POLICY_STREAM])
     times = np.arange(rounds) / conditions.per_day
     law = conditions.law()
-    delays = [law.draw(waits, times, world.cast.group, improved) for improved in (False, True)]
+    delays = [law.draw(waits, times, groups, improved) for improved in (False, True)]
     bad_news = FEEDBACK[conditions.feedback]
     noise_width = world.setting(conditions.window).prototypes
     awaited: list[tuple[float, int, Decision, Told]] = []
 
-    for now, offer in enumerate(world.offers(run)):
+    for now, offer in enumerate(islice(world.offers(run), rounds)):
         at = times.item(now)
         if advance and (now + 1) % 1000 == 0:
             advance(1000)
@@ -92,6 +95,8 @@ def play(
         run.reward[now], run.regret[now] = follow * helps, offer.best - follow * helps
         run.improvement[now], run.cost[now] = helps, offer.cost.item(row)
         run.improved[now], run.due[now] = improved, due * conditions.per_day
+    if advance:
+        advance(rounds % 1000)
     return run
 
 

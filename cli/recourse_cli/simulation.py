@@ -1,0 +1,225 @@
+"""The options that `simulate` and `tune-window` share, and what they stand for."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_cli.options import split_names
+from recourse_cli.store_options import StoreUrl, on_store
+
+if TYPE_CHECKING:
+    from recourse_bandit.settings import LearningSettings
+    from recourse_service.ledger import Ledger
+    from recourse_simulator import Conditions, Plan
+    from recourse_simulator.delays import Delay
+    from recourse_simulator.world import Scenario
+
+_GENERATED = "no_proxies", "same_effects", "drift", "model", "reluctance"
+# The options that only some worlds take; None is a deployment's folder.
+_WORLD_OPTIONS = {
+    None: ("data", "by", "proxies", "oracle", "oracle_noise"),
+    "paper": ("data", "by", "immutable", "model", "prototypes", "true_cost", "refit_every"),
+    "lending": _GENERATED,
+    "clinic": _GENERATED,
+}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    directory: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A deployment to replay.")
+    ] = None
+    preset: Annotated[str | None, Option(help="Instead of DIR: paper, lending or clinic.")] = None
+    data: Annotated[
+        Path | None, Option(help="The paper's table; for DIR, by default the one it came from.")
+    ] = None
+    rounds: Annotated[int, Option(help="People in each trial.")] = 1000
+    trials: Annotated[int, Option(help="Trials to average.")] = 5
+    seed: Annotated[int, Option(help="Fixes the result, whatever the workers.")] = 0
+    delay: Annotated[
+        str | None,
+        Option(
+            help="In days: fixed:30d, geometric:0.2, lognormal:MEDIAN,SPREAD, pareto:LEAST,SHAPE, "
+            "monthly:LAW, by-group:LAW/LAW, by-outcome:SUCCESS/FAILURE, or log (DIR's own)."
+        ),
+    ] = None
+    per_day: Annotated[float, Option(help="People a day. At 1, a day is a round.")] = 1
+    feedback: Annotated[
+        str, Option(help="What is reported: successes, both, or detailed (with not_followed).")
+    ] = "successes"
+    lost: Annotated[float, Option(help="The share of reports that never arrive.")] = 0
+    cost_noise: Annotated[float, Option(help="Noise on the chance of following.")] = 0
+    noiseless_credit: Annotated[
+        bool, Option("--noiseless-credit", help="Credit successes without that noise.")
+    ] = False
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="POLICY.OPTION=VALUE", help="Such as otf-linucb.bonus=0.5."),
+    ] = None
+    by: Annotated[str | None, Option(help="DIR, paper: the feature that gives the groups.")] = None
+    proxies: Annotated[str | None, Option(help="DIR: features that cause nothing.")] = None
+    oracle: Annotated[
+        str | None, Option(metavar="FILE.py:FUNCTION", help="DIR: run your own oracle.")
+    ] = None
+    oracle_noise: Annotated[float | None, Option(help="DIR: by default 0.1; 0 for yours.")] = None
+    immutable: Annotated[str | None, Option(help="paper: features that cannot change.")] = None
+    prototypes: Annotated[int | None, Option(help="paper: by default up to 200.")] = None
+    true_cost: Annotated[
+        str | None, Option(help="paper: l1, max-shift, mahalanobis or by-group.")
+    ] = None
+    refit_every: Annotated[int | None, Option(help="paper: rounds between refits.")] = None
+    model: Annotated[
+        str | None, Option(help="paper: forest or mlp. lending, clinic: logistic or forest.")
+    ] = None
+    no_proxies: Annotated[
+        bool | None, Option("--no-proxies", help="lending, clinic: nothing to game.")
+    ] = None
+    same_effects: Annotated[
+        bool | None, Option("--same-effects", help="lending, clinic: changes help all alike.")
+    ] = None
+    drift: Annotated[
+        bool | None, Option("--drift", help="lending, clinic: what helps changes halfway.")
+    ] = None
+    reluctance: Annotated[
+        float | None, Option(help="lending, clinic: the true one; policies assume 0.05.")
+    ] = None
+    jobs: Annotated[int | None, Option(help="Processes; by default one for each core.")] = None
+    cluster: Annotated[str | None, Option(help="The address of your Dask scheduler.")] = None
+    store: StoreUrl = None
+
+    def __post_init__(self) -> None:
+        if (self.directory is None) == (self.preset is None):
+            raise InvalidInputError("Give either a deployment's folder or --preset.")
+        if self.preset not in _WORLD_OPTIONS:
+            way_out = suggest(str(self.preset), filter(None, _WORLD_OPTIONS))
+            raise InvalidInputError(f"{quote(self.preset)} is not a preset. {way_out}")
+        foreign = set().union(*_WORLD_OPTIONS.values()) - set(_WORLD_OPTIONS[self.preset])
+        for name in self._given(*sorted(foreign)):
+            world = f"--preset {self.preset}" if self.preset else "a deployment's folder"
+            raise InvalidInputError(f"--{name.replace('_', '-')} does not go with {world}.")
+
+    def plan(self) -> "Plan":
+        from recourse_simulator import Plan
+
+        plan = Plan(self.rounds, self.trials, self.seed, self.jobs, self.cluster)
+        plan.check()
+        return plan
+
+    def learning(self) -> "LearningSettings":
+        """Return the policy and the window that this world has unless told otherwise."""
+        from recourse_bandit.settings import LearningSettings, load_settings
+
+        if self.directory:
+            return load_settings(self.directory).learning
+        if self.preset == "paper":
+            return LearningSettings(policy="otf-linucb", window="10")
+        return LearningSettings(window="150")
+
+    def conditions(self, window: float | None = None) -> "Conditions":
+        from recourse_simulator import Conditions
+
+        usual = self.learning().window_days
+        # The paper's mean delay is half its window; elsewhere, a third.
+        delay = (
+            self.delay or f"geometric:{min((2 if self.preset == 'paper' else 3) / usual, 1):.3g}"
+        )
+        return Conditions(
+            self._logged_delay(usual) if delay == "log" else delay,
+            window or usual,
+            self.per_day,
+            self.feedback,
+            self.lost,
+            self.cost_noise,
+            self.noiseless_credit,
+        )
+
+    def policy_options(self) -> dict[str, dict[str, Any]]:
+        options: dict[str, dict[str, Any]] = {}
+        for text in self.settings or ():
+            name, _, value = text.partition("=")
+            policy, _, option = name.partition(".")
+            if not (option and value):
+                raise InvalidInputError(f"--set is {quote(text)}. Write POLICY.OPTION=VALUE.")
+            try:
+                options.setdefault(policy, {})[option] = float(value)
+            except ValueError:
+                options.setdefault(policy, {})[option] = value
+        return options
+
+    def scenario(self) -> "Scenario":
+        from recourse_bandit.deployment import Deployment
+        from recourse_simulator import Causal, Paper, Replay
+
+        if self.directory:
+            return Replay(
+                Deployment.load(self.directory),
+                self.data,
+                proxies=split_names(self.proxies),
+                oracle=_load_function(self.oracle) if self.oracle else None,
+                oracle_noise=self.oracle_noise,
+                by=self.by,
+                people=self.rounds,
+            )
+        if self.preset == "paper":
+            if not self.data:
+                raise InvalidInputError("--preset paper needs a table: give --data FILE.")
+            variants = self._given("by", "model", "prototypes", "true_cost", "refit_every")
+            return Paper.read(self.data, split_names(self.immutable), **variants)
+        variants = self._given("drift", "model", "reluctance")
+        return Causal(str(self.preset), not self.no_proxies, not self.same_effects, **variants)
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def _logged_delay(self, window: float) -> "Delay":
+        from time import time
+
+        from recourse_service.listing import every_decision
+        from recourse_simulator.tuning import DelayReader
+
+        if not self.directory:
+            raise InvalidInputError("--delay log needs a deployment's folder.")
+        reader, now = DelayReader(window), time()
+
+        async def read(ledger: "Ledger") -> None:
+            async for page in every_decision(ledger, now):
+                for record in page:
+                    if "trial" in record.entry:
+                        reader.add(record.entry["trial"])
+
+        on_store(self.directory, self.store, read)
+        return reader.delay(now)
+
+
+def _load_function(reference: str) -> Any:
+    from runpy import run_path
+
+    path, _, name = reference.rpartition(":")
+    try:
+        return run_path(path)[name]
+    except Exception as error:
+        raise InvalidInputError(
+            f"--oracle {quote(reference)} did not load ({error!r}). Write FILE.py:FUNCTION."
+        ) from None
+
+
+def takes_simulation(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer a command's first argument as the fields of `Simulation`."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        shared = {field.name: given.pop(field.name) for field in fields(Simulation)}
+        command(Simulation(**shared), **given)
+
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *inspect.signature(Simulation).parameters.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
