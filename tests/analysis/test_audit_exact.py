@@ -115,6 +115,20 @@ def test_a_score_exactly_on_the_boundary_is_not_approval():
     assert states == {10: (IMPOSSIBLE, 1), 11: (FOUND, 11)}
 
 
+@pytest.mark.parametrize("kind", [*KINDS, "forest"])
+def test_with_every_feature_frozen_nobody_has_recourse(kind):
+    deployment, people = random_case(0, kind, linked=True)
+    features = {
+        name: settings.model_dump() | {"change": "frozen"}
+        for name, settings in deployment.settings.features.items()
+    }
+    frozen = deploy(deployment.schema.frame(people), deployment.source, features, rules=["a <= b"])
+
+    states = Auditor(frozen).cheapest(people).states
+
+    assert set(states) == {UNKNOWN if kind == "forest" else IMPOSSIBLE}
+
+
 def test_special_codes_are_neither_left_nor_reached():
     frame = pd.DataFrame({"x": [*range(1000), 999, -9]})
     features = {"x": {"step": 1, "max": 999, "special": [-9, 999]}}

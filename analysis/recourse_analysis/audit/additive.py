@@ -26,7 +26,7 @@ class AdditiveSolver(Solver):
         # A move that does not help is of use only where a rule across features may call for it.
         is_idle = (gains <= 0) & ~options.spread(self.lister.is_tied)
         is_idle[:, options.starts[:-1]] = False
-        options.costs[is_idle] = np.inf
+        np.putmask(options.costs, is_idle, np.inf)
         return replace(options, gains=gains)
 
     def solve(

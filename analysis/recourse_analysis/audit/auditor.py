@@ -17,7 +17,7 @@ from recourse_analysis.audit.solver import Solver
 from recourse_analysis.audit.tree import TreeSolver
 from recourse_bandit import explain
 from recourse_bandit.arrays import Floats
-from recourse_bandit.candidates import Found, Limits, Proposer
+from recourse_bandit.candidates import Found, Limits
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError, quote
@@ -80,7 +80,7 @@ class Auditor:
         check_choice("sets", sets, get_args(Sets))
         schema = self.deployment.schema
         person = features if isinstance(features, Person) else schema.read(features)
-        limits = self._proposer.limits(
+        limits = self._solver.proposer.limits(
             person,
             fixed,
             len(schema) if max_changes is None else max_changes,
@@ -141,10 +141,6 @@ class Auditor:
     def _search(self) -> Solver:
         size = max(4, self.grid * SEARCH_GRID_SIZE // GRID_SIZE)
         return SearchSolver(self.deployment, self.deployment.model, size)
-
-    @cached_property
-    def _proposer(self) -> Proposer:
-        return Proposer(self.deployment)
 
 
 def ask(cost: ShiftKind, max_changes: int | None) -> Question:

@@ -30,13 +30,16 @@ def find_blockers(auditor: Auditor, stuck: Floats, max_changes: int | None) -> l
     together = {j: group for group in deployment.rules.one_hot for j in group}
     units = dict.fromkeys(tuple(k for k in together.get(j, [j]) if k in frozen) for j in frozen)
 
+    headroom = {}  # breaks ties: how far past the bar the feature lets people get
+
     def thaw(columns: tuple[int, ...]) -> Blocker:
         names = [deployment.schema.names[j] for j in columns]
         grid = _COARSE_GRID if auditor.is_exact else auditor.grid
         answers = Auditor(_thawed(deployment, names), grid).cheapest(stuck, max_changes=max_changes)
+        headroom[names[0]] = np.nan_to_num(answers.ceilings, neginf=0).mean()
         return Blocker(names, int(answers.found.sum()), len(stuck))
 
-    blockers = sorted(map(thaw, units), key=lambda blocker: -blocker.freed)
+    blockers = sorted(map(thaw, units), key=lambda each: (-each.freed, -headroom[each.features[0]]))
     if len(units) > 1:
         blockers.append(thaw(tuple(frozen))._replace(is_all=True))
     return blockers

@@ -17,7 +17,10 @@ def choose_quickly(lister: OptionLister, options: Options, needs: Floats) -> Ans
     limit = question.max_changes or 0
     slots, states, reach = choose_slots(
         options.starts,
-        *map(np.ascontiguousarray, (options.values, options.costs, options.gains, options.bounds)),
+        options.values,
+        options.costs,
+        options.gains,
+        options.bounds,
         needs,
         lister.ties,
         question.by_worst,

@@ -14,6 +14,7 @@ from recourse_bandit.arrays import Floats, Ints
 _SETTINGS = {"mip_rel_gap": 0, "time_limit": 2}  # a time limit never counts as a proof
 _GAIN = attrgetter("gain")
 _STATES = {0: SOLVED, 2: INFEASIBLE}
+Rows = list[tuple[np.ndarray, Floats | float, Floats | float]]  # a matrix and its two bounds
 
 
 class Stretch(NamedTuple):
@@ -36,7 +37,7 @@ def cheapest_slots(person: Options, need: float, ties: Ties) -> tuple[int, Ints]
     rows.append((takes, 1, 1))
     allowed = np.ones(len(slots))
     if person.question.by_worst:
-        with_cap = [(np.pad(matrix, ((0, 0), (0, 1))), *ends) for matrix, *ends in rows]
+        with_cap = [(np.pad(matrix, ((0, 0), (0, 1))), low, high) for matrix, low, high in rows]
         with_cap.append((np.column_stack([takes * costs, -np.ones(len(takes))]), -np.inf, 0))
         is_cap = np.arange(len(slots) + 1) == len(slots)
         state, taken = _solve(is_cap * 1.0, with_cap, ~is_cap, np.where(is_cap, np.inf, 1))
@@ -54,7 +55,7 @@ def any_action(
 
     `steps` holds each feature's step: 0 for none, and NaN to keep to the grid.
     """
-    is_tied = ties.eases.any(axis=1)
+    is_tied = ties.eases[:, 0] | ties.eases[:, 1]
     stretches = []
     for feature, step in enumerate(steps):
         own = _stretches(person, feature, step)
@@ -98,9 +99,6 @@ def _stretches(person: Options, feature: int, step: float) -> list[Stretch]:
                 continue
         stretches.append(last := Stretch(feature, knot, 0, level, 0))
     return stretches
-
-
-Rows = list[tuple[np.ndarray, Floats | float, Floats | float]]
 
 
 def _shared_rows(

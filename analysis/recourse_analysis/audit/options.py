@@ -64,7 +64,9 @@ class Options:
 
     @property
     def shifts(self) -> Floats:
-        return np.nan_to_num(self.values - self.spread(self.before[:, self.columns]))
+        shifts = self.values - self.spread(self.before[:, self.columns])
+        shifts[np.isnan(shifts)] = 0  # a missing value stays put
+        return shifts
 
     def narrowed(self, *, stay: Bools, move: Bools) -> Self:
         """Make some features stay and others move. Both masks cover all features."""
@@ -96,18 +98,20 @@ class OptionLister:
         eases[one_hot[:, self.columns].any(axis=0)] = True
         spans = np.maximum(rules.high - rules.low, 1e-9)[self.columns]
         self.ties = Ties(matrix, np.unique(labels, return_index=True)[1][labels], eases, spans)
-        self.is_tied = eases.any(axis=1)
+        self.is_tied = eases[:, 0] | eases[:, 1]
 
     def list(self, people: Floats, question: Question) -> Options:
         rules, costs = self.deployment.rules, self.deployment.costs
         runs = [self._values(feature, people[:, j]) for feature, j in enumerate(self.columns)]
         starts = np.cumsum([0, *(run.shape[1] for run in runs)])
-        values = np.hstack([people[:, :0], *runs])
+        values = np.ascontiguousarray(np.hstack([people[:, :0], *runs]))
         prices = np.empty(values.shape)
         for j, run, start in zip(self.columns.tolist(), runs, starts.tolist(), strict=False):
             prices[:, start : start + run.shape[1]] = costs.shift(question.cost, j, run[:, :1], run)
-        owners = np.repeat(self.columns, np.diff(starts))
-        prices[~rules.reachable(owners, people[:, owners], values)] = np.inf
+        widths = np.diff(starts)
+        owners = np.tile(self.columns.repeat(widths), len(people))
+        before = people[:, self.columns].repeat(widths, axis=1).ravel()
+        np.putmask(prices, ~rules.reachable_flat(owners, before, values.ravel()), np.inf)
         links = len(rules.links.bounds)
         bounds = np.full((len(people), len(self.ties.matrix), 2), -np.inf)
         bounds[:, :links, 1] = rules.slack(people)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from os import PathLike
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.people import Batch, stream_people
 from recourse_bandit.tables.reader import CHUNK_ROWS
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 def read_batches(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _COST_MEANINGS = {
     "max-shift": "A cost of 0.1 means that no feature has to move past more than 10% of the "
-    "deployment's reference population.",
+    "deployment's reference population. A switch of category has a set cost.",
     "total-shift": "The cost adds up, over the changed features, the share of the deployment's "
     "reference population that each moves past.",
     "log-shift": "The cost adds up percentile shifts on a log scale, so a step near the top of "
@@ -67,7 +67,8 @@ def _add_costs(page: Page, audit: Audit) -> None:
             "Left: each person's least cost; the last bar includes all higher costs. Right: the "
             "share of the refused who can be approved within a cost.",
         )
-    page.table(*wording.group_table(audit), "Costs cover only the people who have recourse.")
+    caption = "Costs cover only the people who have recourse."
+    page.table(*wording.group_table(audit), caption, totals=[len(audit.groups)])
     if audit.moves.any():
         page.figure(
             _moves_figure(audit), "The features that the cheapest actions change most often."
@@ -132,7 +133,10 @@ def _add_bands(page: Page, audit: Audit) -> None:
     )
     if audit.by and audit.overall["cost"]:
         page.figure(_bands_figure(audit), "Each group within each score band, with 95% intervals.")
-    page.table(*wording.band_table(audit))
+    table = wording.band_table(audit)
+    page.table(
+        *table, totals=[place for place, row in enumerate(table.rows) if audit.by and row[0]]
+    )
 
 
 def _bands_figure(audit: Audit) -> "Figure":
@@ -187,7 +191,7 @@ def _add_examples(page: Page, audit: Audit) -> None:
     rows = [
         [
             "" if place else f"Row {finding['row']}",
-            wording.changes_in_brief(action["changes"], "\n"),
+            wording.changes_in_brief(action["changes"], "\n").replace(" -> ", " \u2192 "),
             f"{action['cost']:.3f}",
         ]
         for finding in audit.examples

@@ -23,6 +23,7 @@ class Audit:
     accuracy: float | None  # on these people, where the table holds the label
     moves: Ints  # for each feature, how many cheapest actions change it
     blockers: list[Blocker]
+    incomplete: int  # people without recourse who lack a value in a changeable feature
     rejected: int  # rows that could not be read or scored
     causes: dict[int, str]  # of the first of them, by line
     examples: list[dict[str, Any]] = field(default_factory=list)
@@ -84,6 +85,7 @@ class Audit:
             "groups": self.groups,
             "score_bands": self.score_bands,
             "blockers": [blocker._asdict() for blocker in self.blockers],
+            "incomplete": self.incomplete,
             "changed": {name: n for name, n in zip(names, self.moves.tolist(), strict=True) if n},
             "rejected": self.rejected,
             "rejections": [{"line": line, "cause": cause} for line, cause in self.causes.items()],

@@ -105,6 +105,7 @@ class _Tally:
     parts: list[pd.DataFrame] = field(default_factory=list)
     causes: dict[int, str] = field(default_factory=dict)
     rejected: int = 0
+    incomplete: int = 0
 
     def __post_init__(self) -> None:
         width = len(self.auditor.deployment.schema)
@@ -123,7 +124,12 @@ class _Tally:
         }
         self.parts.append(pd.DataFrame(columns))
         self._moves += (np.abs(answers.targets - before) > 0).sum(axis=0)
-        self._draw(before[(answers.states > FOUND) & ~judged.has_unseen])
+        is_stuck, deployment = answers.states > FOUND, self.auditor.deployment
+        self._draw(before[is_stuck & ~judged.has_unseen])
+        lacks_value = np.zeros(is_stuck.sum(), dtype=np.bool_)
+        for j in np.flatnonzero(deployment.rules.mutable).tolist():
+            lacks_value |= ~deployment.schema.features[j].is_amount(before[is_stuck, j])
+        self.incomplete += int(lacks_value.sum())
         rejected = sorted((batch.rejected | judged.rejected).items())
         self.rejected += len(rejected)
         self.causes |= rejected[: _MOST_CAUSES - len(self.causes)]
@@ -150,6 +156,7 @@ class _Tally:
             float(is_right.mean()) if len(is_right) else None,
             self._moves,
             find_blockers(self.auditor, self._stuck, self.question.max_changes),
+            self.incomplete,
             self.rejected,
             self.causes,
         )

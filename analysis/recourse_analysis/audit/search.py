@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from recourse_analysis.audit.answers import UNKNOWN, Answers
+from recourse_analysis.audit.answers import FOUND, UNKNOWN, Answers
 from recourse_analysis.audit.choice import choose_quickly
 from recourse_analysis.audit.options import Options
 from recourse_analysis.audit.solver import Solver
 from recourse_bandit.arrays import Floats, Ints
+from recourse_bandit.candidates import Limits
 from recourse_bandit.models import Model
+from recourse_bandit.schema import Person
 
 SEARCH_GRID_SIZE = 24
 _ROUNDS = 6
@@ -33,8 +35,26 @@ class SearchSolver(Solver):
             points = _best_draws(part, model, attempt) if attempt else part.before
             misses = None if cautions is None else self.misses(part, cautions[people])
             answers[people] = self._descend(part, model, points, misses, attempt > 0)
+            if prove and not attempt:
+                for person in np.flatnonzero(~answers.found)[:, None]:
+                    answers[person] = self._from_advice(options[person], model)
         answers.ceilings[:] = np.nan
         return answers
+
+    def _from_advice(self, person: Options, model: Model) -> Answers:
+        """Start from the recommender's proposal, so that no one it can advise is called unknown."""
+        before, (cost, max_changes) = person.before[0], person.question
+        is_open = np.isfinite(person.costs[0]) & (person.shifts[0] != 0)
+        fixed = np.setdiff1d(person.columns, person.spread(person.columns)[is_open])
+        limits = Limits(tuple(fixed.tolist()), max_changes or len(before), 1.0, model)
+        proposal = self.proposer.propose(Person(before), limits)
+        answer = Answers.blank(person.before, UNKNOWN if proposal is None else FOUND)
+        if proposal is not None:
+            costs = self.deployment.costs.of(before, proposal.targets, cost)
+            answer.targets[0] = proposal.targets[costs.argmin()]
+            answer.costs[0] = answer.totals[0] = costs.min()
+            answer.improve(np.arange(1), self._descend(person, model, answer.targets, None, False))
+        return answer
 
     def _descend(
         self, options: Options, model: Model, points: Floats, misses: Floats | None, is_drawn: bool

@@ -1,10 +1,12 @@
 """What the three kinds of search share."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 from recourse_analysis.audit.answers import Answers
 from recourse_analysis.audit.options import OptionLister, Options, Question
 from recourse_bandit.arrays import Floats
+from recourse_bandit.candidates import Proposer
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.models import Model
 
@@ -15,6 +17,10 @@ class Solver(ABC):
     def __init__(self, deployment: Deployment, model: Model, grid_size: int) -> None:
         self.deployment = deployment
         self.lister = OptionLister(deployment, model, grid_size)
+
+    @cached_property
+    def proposer(self) -> Proposer:
+        return Proposer(self.deployment)
 
     def pose(self, people: Floats, question: Question) -> Options:
         return self.lister.list(people, question)

@@ -32,16 +32,30 @@ def findings(audit: Audit) -> list[str]:
         f"({percent(overall['share'])}) could be approved by changes open to them."
     ]
     if overall["impossible"]:
-        sentences.append(f"For {overall['impossible']:,} it is proved that none would do.")
+        sentences.append(f"For {overall['impossible']:,} it is proved that no such change exists.")
     if overall["unknown"]:
-        sentences.append(f"For {overall['unknown']:,} it is unknown.")
+        sentences.append(f"For {overall['unknown']:,} none was found, and none is ruled out.")
     if cost := overall["cost"]:
         name = COST_NAMES[audit.question.cost]
         sentences.append(f"The median cost ({name}) is {cost['median']:.3f}.")
+    return sentences + _obstacles(audit)
+
+
+def _obstacles(audit: Audit) -> list[str]:
+    sentences = []
     if audit.blockers and (first := audit.blockers[0]).freed:
+        share = percent(first.freed / first.examined)
         sentences.append(
             f"The frozen feature that blocks most is {', '.join(first.features)}: were it open to "
-            f"change, {percent(first.freed / first.examined)} of the others would have recourse."
+            f"change, {share} of those without recourse would have some."
+        )
+        equals = [each for each in audit.blockers[1:] if each.freed == first.freed]
+        if names := [name for each in equals if not each.is_all for name in each.features]:
+            sentences.append(f"The same holds for {', '.join(names)}.")
+    if audit.incomplete:
+        sentences.append(
+            f"Of those without recourse, {audit.incomplete:,} have a missing value, special code "
+            "or unseen category in a changeable feature, which advice cannot start from."
         )
     return sentences
 
@@ -97,7 +111,7 @@ def model_table(audit: Audit) -> Table:
 
 
 def changes_in_brief(changes: list[dict[str, Any]], separator: str = "; ") -> str:
-    return separator.join(f"{each['feature']}: {each['from']} to {each['to']}" for each in changes)
+    return separator.join(f"{each['feature']}: {each['from']} -> {each['to']}" for each in changes)
 
 
 def _share_and_cost(figures: Figures) -> list[str]:

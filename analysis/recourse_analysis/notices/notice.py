@@ -12,6 +12,7 @@ from recourse_analysis.notices.reasons import approved_rows, principal_reasons
 from recourse_analysis.notices.template import plain_text, render
 from recourse_bandit.arrays import Floats
 from recourse_bandit.explain import show
+from recourse_bandit.features import Feature, Value
 from recourse_bandit.schema import Person
 
 USUAL_WAYS = 3
@@ -91,8 +92,8 @@ class NoticeWriter:
                 for option in options
             ],
             "information": [
-                {"feature": each.name, "label": each.label, "value": show(each, values[each.name])}
-                for each in schema.features
+                {"feature": name, "label": feature.label, "value": _plainly(feature, value)}
+                for feature, (name, value) in zip(schema.features, values.items(), strict=True)
             ],
             "version": deployment.version,
         }
@@ -101,3 +102,7 @@ class NoticeWriter:
     @cached_property
     def _approved(self) -> Floats:
         return approved_rows(self.deployment)
+
+
+def _plainly(feature: Feature, value: Value) -> str:
+    return value if isinstance(value, str) else show(feature, value)

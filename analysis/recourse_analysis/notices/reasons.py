@@ -21,6 +21,7 @@ class Reason(NamedTuple):
     value: Value
     weight: float  # its share of all that counted against the person
     sentence: str
+    protected: bool  # it is named all the same: a notice must give the true reasons
 
 
 def approved_rows(deployment: Deployment) -> Floats:
@@ -54,13 +55,14 @@ def principal_reasons(
     # Above 0 where it was higher values that made up the loss.
     directions = np.nansum(np.maximum(losses, 0) * np.sign(approved - person.values), axis=0)
     values = deployment.schema.describe(person)
-    reasons = []
+    reasons: list[Reason] = []
     for j in np.argsort(-weights, kind="stable")[:MOST_REASONS].tolist():
         feature = deployment.schema.features[j]
         if weights[j] > (_LEAST_WEIGHT if reasons else 0):
-            sentence = _sentence(feature, values[feature.name], directions[j] > 0)
+            value, weight = values[feature.name], round(weights.item(j), 3)
+            sentence = _sentence(feature, value, directions[j] > 0)
             reasons.append(
-                Reason(feature.name, values[feature.name], round(weights.item(j), 3), sentence)
+                Reason(feature.name, value, weight, sentence, feature.settings.protected)
             )
     return reasons
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b7280", "#111827"]
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
-    "font.sans-serif": ["DejaVu Sans"],
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
     "axes.titlesize": 10.5,
     "axes.spines.top": False,
     "axes.spines.right": False,

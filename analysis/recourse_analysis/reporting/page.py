@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -45,23 +45,29 @@ class Page:
         return self._add(f"<dl>{''.join(cards)}</dl>")
 
     def table(
-        self, headers: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
+        self,
+        headers: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        caption: str = "",
+        *,
+        totals: Container[int] = (),
     ) -> Self:
-        """Add a table. Columns of figures are set to the right."""
+        """Add a table. Figures are set to the right, and the rows at `totals` stand out."""
         cells = [[_cell_text(cell) for cell in row] for row in rows]
         styles = [
             ' class="figure"' if j and all(_FIGURE_CELL.fullmatch(row[j]) for row in cells) else ""
             for j in range(len(headers))
         ]
 
-        def line(tag: str, row: Sequence[str]) -> str:
+        def line(tag: str, row: Sequence[str], place: int = -1) -> str:
             tags = (_tag(tag, cell, style) for cell, style in zip(row, styles, strict=True))
-            return f"<tr>{''.join(tags)}</tr>"
+            return _wrap("tr", "".join(tags), ' class="total"' * (place in totals))
 
+        body = "".join(line("td", row, place) for place, row in enumerate(cells))
         return self._add(
             f'<div class="table"><table>{_tag("caption", caption) if caption else ""}'
             f"<thead>{line('th', headers)}</thead>"
-            f"<tbody>{''.join(line('td', row) for row in cells)}</tbody></table></div>"
+            f"<tbody>{body}</tbody></table></div>"
         )
 
     def figure(self, figure: "Figure", caption: str = "") -> Self:
@@ -91,7 +97,11 @@ class Page:
 
 
 def _tag(name: str, content: object, attributes: str = "") -> str:
-    return f"<{name}{attributes}>{escape(str(content))}</{name}>"
+    return _wrap(name, escape(str(content)), attributes)
+
+
+def _wrap(name: str, markup: str, attributes: str) -> str:
+    return f"<{name}{attributes}>{markup}</{name}>"
 
 
 def _cell_text(cell: object) -> str:

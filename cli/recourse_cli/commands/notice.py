@@ -40,6 +40,7 @@ def notice(
     deployment = Deployment.load(directory)
     subject_column = subject_column or find_subject_column(deployment, people)
     writer, rejected, written = NoticeWriter(Auditor(deployment)), dict[int, str](), 0
+    protected: set[str] = set()
     for number, each in notices_for(writer, people, rejected, ways, subject_column, row):
         if out:
             save(each, out, number)
@@ -49,11 +50,17 @@ def notice(
         elif not out:
             output.say(each.text())
         written += 1
+        protected |= {reason["feature"] for reason in each.facts["reasons"] if reason["protected"]}
     if row is not None and not written:
         raise InvalidInputError(f"Row {row} is not a readable person whom the model refuses.")
     if as_json:
         print("]" if written else "[]")
     output.note(f"Notices written{f' to {out}' if out else ''}: {written:,}.")
+    if protected:
+        names = ", ".join(sorted(protected))
+        output.note(
+            f"The model counts protected features against people, as some notices say: {names}."
+        )
     for line, cause in rejected.items():
         note_rejected({"line": line, "cause": cause})
     end_if_rejected(len(rejected))

@@ -67,6 +67,7 @@ class Reason(BaseModel):
     value: Value
     weight: float = Field(description="Its share of all that counted against the person.")
     sentence: str
+    protected: bool = Field(description="Whether the deployment marks the feature as protected.")
 
 
 class Way(BaseModel):
