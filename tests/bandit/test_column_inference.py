@@ -111,6 +111,7 @@ def test_education_and_time_served_never_go_down(name, values, change):
         ("x", [f"remark number {i}" for i in range(200)]),
         ("x", ["2024-01-31", "2024-02-29"] * 50),
         ("x", ["Dec-2015", "Jan-2016"] * 50),
+        ("x", [20240131, 20240229] * 50),
         ("zip", AMOUNTS + 10_000),
         ("x", [7] * 100),
         ("x", [np.nan] * 100),

@@ -106,15 +106,26 @@ def test_the_owners_model_decides_the_features_and_their_order(tmp_path):
 
 
 def test_a_text_identifier_that_the_model_reads_is_frozen_and_never_listed(tmp_path):
-    frame = customers()
+    frame = customers().assign(product_id=["P1", "P2", "P3"] * 100)
     prepare = make_column_transformer(
-        (OneHotEncoder(), ["customer_id", "housing"]), remainder=StandardScaler()
+        (OneHotEncoder(handle_unknown="ignore"), ["customer_id"]),
+        (OneHotEncoder(), ["housing", "product_id"]),
+        remainder=StandardScaler(),
     )
     model = make_pipeline(prepare, LogisticRegression())
     model.fit(frame.drop(columns="repaid"), frame.repaid)
     deployment = create_deployment(frame, tmp_path / "d", **REPAID, model=model)
     assert "C000" not in (tmp_path / "d" / "recourse.toml").read_text()
     assert advised_share(deployment, frame, most=3) == 1
+
+
+def test_a_model_fitted_on_recoded_labels_is_not_read_upside_down(tmp_path):
+    frame = customers().assign(repaid=lambda frame: np.where(frame.repaid == "yes", 1, 2))
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    model.fit(frame[["income", "debt_ratio"]], frame.repaid - 1)
+    made = onboard(frame, tmp_path / "d", Choices(label="repaid", favourable=1, model=model))
+    assert made.deployment.settings.favourable_class == 0
+    assert made.accuracy > 0.7
 
 
 def test_a_scoring_function_is_supplied_again_at_load(tmp_path):
@@ -178,6 +189,7 @@ def test_a_rebuild_keeps_the_store_and_the_reviewed_rules(tmp_path):
 
     newer = customers(seed=1).replace({"housing": {"None": "family"}})
     second = create_deployment(newer, folder, **REPAID, rebuild=True, decrease_only=["debt_ratio"])
+    assert contents(folder)["model.skops"] == before["model.skops"]
     features = second.settings.features
     assert second.population.id != first.population.id
     assert (features["income"].change, features["income"].effort) == ("frozen", 2)
@@ -187,6 +199,9 @@ def test_a_rebuild_keeps_the_store_and_the_reviewed_rules(tmp_path):
     assert second.settings.learning.window == "30d"
     assert (folder / "store.db").read_bytes() == b"decisions"
     assert contents(folder / "previous")["recourse.toml"] == before["recourse.toml"]
+
+    third = create_deployment(newer, folder, **REPAID, rebuild=True, train="boosting")
+    assert "Boosting" in type(third.source[-1]).__name__
 
 
 def test_a_failure_while_writing_changes_nothing(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recourse_bandit.arrays import Floats
+from recourse_bandit.arrays import Floats, Ints
 from recourse_bandit.onboarding.meaning import cannot_be_zero, is_share
 from recourse_bandit.rounding import round_as_said
 
@@ -62,7 +62,7 @@ def _negative_codes(distinct: Floats) -> list[float]:
     return negative[:1] if far_below else []
 
 
-def _high_codes(distinct: Floats, counts: Floats) -> list[float]:
+def _high_codes(distinct: Floats, counts: Ints) -> list[float]:
     """Find 98, 99 or 9999, several times and far above every other value."""
     top = len(distinct)
     while top and re.fullmatch(r"9+[6-9]", f"{distinct[top - 1]:.15g}"):
@@ -91,7 +91,7 @@ def _safe_range(amounts: Floats, distinct: Floats, step: float | None) -> tuple[
     if ends[0] == ends[1]:
         ends = distinct[[0, -1]]
     if ends[0] < ends[1]:
-        near = np.linspace(*ends, 300)
+        near = np.linspace(ends[0], ends[1], 300)
         said = round_as_said(near, float(np.clip(amounts, *ends).std()), step)
         said = said[(said >= distinct[0]) & (said <= distinct[-1])]
         ends = said[[0, -1]] if len(set(said)) > 1 else ends

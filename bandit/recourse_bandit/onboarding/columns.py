@@ -19,7 +19,7 @@ from recourse_bandit.settings import Category
 from recourse_bandit.tables.moments import looks_like_date
 
 MOST_CATEGORIES = 200
-UNLISTED = "(unlisted)"  # stands in where no value may be named
+_UNLISTED = "(unlisted)"  # stands in where no value may be named
 _SMALL_TABLE = 200
 _SAMPLE = 500
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*(?: \d{3}[\d.,]*)* ?([^\d\s.,+<>-][^\d]{0,11})")
@@ -117,14 +117,18 @@ def reason_to_ignore(cells: Cells) -> str | None:
 
 def _reason_to_ignore_numbers(cells: Cells) -> str | None:
     numbers = cells.distinct_numbers
-    if meaning.says(cells.name, r"(date|timestamp|dob|at|on)$|^date") and numbers.min() > 10_000:
+    spelled = (f"{number:.0f}" for number in numbers[:_SAMPLE])
+    is_compact_date = 19e6 < numbers.min() < numbers.max() < 21e6 and all(
+        map(looks_like_date, spelled)
+    )
+    if is_compact_date or (meaning.is_date(cells.name) and numbers.min() > 10_000):
         return "a date"
     if not cells.is_whole or len(numbers) <= FEW_VALUES:
         return None
     if meaning.says(cells.name, r"(zip|zipcode|postcode|code)$") and numbers.max() > 99:
         return "a code with many values"
     if len(numbers) == cells.filled >= 20:
-        if np.ptp(numbers) == len(numbers) - 1 and np.all(np.diff(numbers) > 0):
+        if np.ptp(numbers) < 1.2 * len(numbers) and np.all(np.diff(numbers) > 0):
             return "a row number"
         if numbers.min() >= 1e8 and len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}"):
             return "an identifier"
@@ -144,6 +148,16 @@ def read_column(cells: Cells, kind: str | None, levels: Sequence[Category]) -> R
     assert reading.settings is not None
     reading.settings["may_be_missing"] = cells.has_gaps
     return reading
+
+
+def withhold_values(reading: Reading, cells: Cells, keep_common: bool) -> None:
+    """Stop listing values that may identify people. A strict encoder needs some that it knows."""
+    if reading.settings and (listed := reading.settings.get("categories")):
+        tally = cells.tally(cells.is_numeric)
+        common = [value for value in listed if keep_common and tally[value] >= SMALLEST_GROUP]
+        placeholder = _UNLISTED if isinstance(listed[0], str) else -1
+        reading.settings |= {"categories": common or [placeholder], "ordered": False, "avoid": []}
+        reading.notes.clear()
 
 
 def every_category(cells: Cells, like: Sequence[Category]) -> list[Category]:
@@ -171,7 +185,7 @@ def _read_categories(cells: Cells, levels: Sequence[Category]) -> Reading:
     if withheld := len(tally) - len(listed):
         notes.append(f"{withheld:,} rare value{'s' * (withheld > 1)} not listed")
     too_few_to_trust = min(2 * SMALLEST_GROUP, cells.filled / 100)
-    categories = order or sorted(listed) or [UNLISTED]
+    categories = (listed if order else sorted(listed)) or [_UNLISTED]
     settings = {
         "kind": "category",
         "categories": categories,

@@ -46,6 +46,7 @@ class Onboarding:
     rows: int
     unlabelled: int
     rejected: dict[int, str]  # line -> cause
+    trained: str | None  # the kind of model, unless it was the owner's
     accuracy: float  # on the held-out rows, which an owner's model may have seen
     baseline: float  # the accuracy there of always giving the commoner answer
     refused_share: float
@@ -62,7 +63,9 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
     kind = choices.train or "logistic"
     check_model_kind(kind)
     raw = _starting_settings(choices, earlier)
-    owner = None if choices.model is None else OwnerModel(choices.model)
+    owner = _owners_model(choices, directory, earlier)
+    if isinstance(source, str | PathLike) and Path(source).is_fifo():
+        source = Path(source).read_bytes()  # a pipe can be read only once
     table, units = _read(source, choices, owner, earlier)
     labelled = table.frame[table.frame[choices.label].notna()]
     _check_rows(len(labelled), table.rejected)
@@ -113,6 +116,7 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
         rows=len(rows),
         unlabelled=len(table.frame) - len(labelled),
         rejected=history.rejected,
+        trained=None if owner else kind,
         accuracy=float(np.mean(approved[tested] == good[tested])),
         baseline=float(max(good[tested].mean(), 1 - good[tested].mean())),
         refused_share=float(1 - approved[judged].mean()),
@@ -130,6 +134,17 @@ def _starting_settings(choices: Choices, earlier: Settings | None) -> dict[str, 
         raw["model"]["cutoff"] = choices.cutoff
     parse_section(LearningSettings, raw["learning"], "learning")
     return raw
+
+
+def _owners_model(choices: Choices, directory: Path, earlier: Settings | None) -> OwnerModel | None:
+    """A rebuild keeps the model in use, unless it is given another or told to train one."""
+    if choices.model is not None:
+        return OwnerModel(choices.model)
+    if choices.train or not earlier:
+        return None
+    if not earlier.model.file:
+        raise InvalidInputError(f"{directory} holds no model to keep. Give --model or --train.")
+    return OwnerModel(directory / earlier.model.file)
 
 
 def _read(

@@ -9,11 +9,11 @@ from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import meaning
 from recourse_bandit.onboarding.choices import CHANGES, KINDS, Choices, find_column, flag
 from recourse_bandit.onboarding.columns import (
-    UNLISTED,
     Cells,
     Reading,
     read_column,
     reason_to_ignore,
+    withhold_values,
 )
 from recourse_bandit.onboarding.owner_model import OwnerModel
 from recourse_bandit.settings import FeatureSettings, Settings
@@ -53,6 +53,8 @@ def read_features(
             raise InvalidInputError(f"{name} is under --numbers, but it holds text.", name)
         levels = owner.levels(name) if owner else None
         reading = read_column(cells, kind if levels is None else "category", levels or ())
+        if doubt in _PERSONAL:
+            withhold_values(reading, cells, keep_common=levels is not None)
         _settle_change(reading, doubt, units.get(name))
         if earlier and name in earlier.features:
             _keep_earlier(reading, earlier.features[name])
@@ -78,11 +80,9 @@ def _settle_change(reading: Reading, doubt: str | None, unit: str | None) -> Non
     name, settings = reading.name, reading.settings
     assert settings is not None
     settings |= {"label": meaning.readable(name), "unit": unit}
-    if doubt in _PERSONAL and isinstance(settings.get("categories", [0])[0], str):
-        settings |= {"categories": [UNLISTED], "ordered": False, "avoid": []}
-        reading.notes.clear()
-    elif doubt:
+    if doubt:
         settings |= dict.fromkeys(("min", "max", "max_step", "precision", "special"))
+    why: str | None
     if attribute := meaning.protected_as(name, settings.get("categories", ())):
         settings["protected"] = True
         change, why = "frozen", f"protected: {attribute}"

@@ -20,7 +20,7 @@ def check_destination(directory: Path, rebuild: bool) -> Settings | None:
         if not rebuild:
             raise InvalidInputError(
                 f"{directory} is already a deployment. Choose another folder, or add --rebuild "
-                "to renew its model and prototypes while keeping its rules and its store."
+                "to renew it from this table while keeping its rules and its store."
             )
         return load_settings(directory)
     if directory.exists() and (

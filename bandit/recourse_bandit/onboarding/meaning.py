@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 _PROTECTED_NAMES = {
     "age": r"aged?|age(group|band|range|cat|years)|(applicant|customer|patient)age|dob|yob|born"
-    r"|birth\w*|(date|year)ofbirth|senior|elderly|^alter$|edad|idade|^eta$|leeftijd",
+    r"|birth\w*|(date|year)ofbirth|senior citizen|^(is )?senior$|elderly"
+    r"|^alter$|edad|idade|^eta$|leeftijd",
     "sex or gender": r"sex[eo]?|sexual\w*|\w*gender\w*|(fe)?male|(wo)?man$|geschlecht|genero|sesso",
     "race or origin": r"race|racial|raza|ethnic\w*|hispanic|latin[oax]|caucasian|african|caste"
     r"|indigenous|minority|skin colou?r|ancestry|language",
@@ -131,6 +132,11 @@ def is_elapsed_time(name: str) -> bool:
 
 def is_identifier(name: str) -> bool:
     return says(name, _IDENTIFIER)
+
+
+def is_date(name: str) -> bool:
+    events = r"^(opened|closed|created|issued|applied|joined|when)$"
+    return says(name, rf"(date|timestamp|dob|at|on)$|^date|{events}")
 
 
 def is_code(name: str) -> bool:

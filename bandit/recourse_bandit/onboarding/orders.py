@@ -54,7 +54,8 @@ def natural_order(name: str, categories: Sequence[str]) -> list[str] | None:
     scales: list[Rank] = [partial(_on_scale, scale) for scale in _SCALES]
     ranges: list[Rank] = [_by_range] if _share_one_unit(rest) else []
     levels = _EDUCATION if is_education(name) else _JOBS if is_job(name) else []
-    for rank in [partial(_by_level, levels), *ranges, *scales]:
+    ranks: list[Rank] = [partial(_by_level, levels), *ranges, *scales]
+    for rank in ranks:
         places = {place: category for category in rest if (place := rank(category)) is not None}
         if len(places) == len(rest) > 1:
             return [*unplaced, *(places[place] for place in sorted(places))]

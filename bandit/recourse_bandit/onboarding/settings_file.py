@@ -104,9 +104,9 @@ def _section(values: Mapping[str, Any]) -> Table:
         if value is None and key in _EXAMPLES:
             _comment(table, f"{key} = {_EXAMPLES[key]}  # {_HINTS[key]}")
         elif value is not None and value != {}:
-            table[key] = _item(value)
+            table[key] = item = tomlkit.item(_item(value))
             if key in _HINTS:
-                table.item(key).comment(_HINTS[key])
+                item.comment(_HINTS[key])
     return table
 
 

@@ -22,7 +22,7 @@ _INDIAN = r"[1-9]\d?(,\d\d)+,\d{3}"
 _WITH_POINT = (
     rf"^[+-]?(((\d+|{_GROUPED % '[, ]'}|{_INDIAN})(\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity))$"
 )
-_WITH_COMMA = rf"^[+-]?((\d+|{_GROUPED % '[. ]'})(,\d+)?|,\d+){_EXPONENT}$"
+_WITH_COMMA = rf"^[+-]?((\d+|{_GROUPED % '[. ]'})(,\d*)?|,\d+){_EXPONENT}$"
 
 
 class Mark(Enum):
@@ -67,9 +67,11 @@ class NumberStyle:
         return agreed_mark(self.marks, self.fallback_mark)
 
     def parse_plain(self, cells: pa.Array) -> Floats | None:
-        """Return the numbers at once if every cell is written as a program would write it."""
+        """Return the numbers at once if no cell has more than digits, sign and decimal mark."""
         if self.mark in (Mark.COMMA, Mark.UNKNOWN) and _matches(cells, r"\.").any():
             return None
+        if self.mark is Mark.COMMA:
+            cells = pc.replace_substring(cells, ",", ".")
         try:
             return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:

@@ -56,7 +56,7 @@ def init(
     seed: Annotated[int, typer.Option(help="Seeds the held-out split and the training.")] = 0,
     rebuild: Annotated[
         bool,
-        typer.Option("--rebuild", help="Renew DIR's model and prototypes; keep rules and store."),
+        typer.Option("--rebuild", help="Renew an existing DIR; keep its rules and store."),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -82,7 +82,7 @@ def init(
         seed=seed,
         rebuild=rebuild,
     )
-    summary = _summarise(onboard(data, directory, choices), "own" if model else train or "logistic")
+    summary = _summarise(onboard(data, directory, choices))
     for row in summary["rejected"][:_SHOWN_ROWS]:
         output.note(f"Line {row['line']} was set aside: {row['cause']}")
     if (more := len(summary["rejected"]) - _SHOWN_ROWS) > 0:
@@ -97,7 +97,7 @@ def _names(lists: list[str] | None) -> list[str]:
     return split_names(",".join(lists or ()))
 
 
-def _summarise(made: "Onboarding", model: str) -> dict[str, Any]:
+def _summarise(made: "Onboarding") -> dict[str, Any]:
     settings = made.deployment.settings
     return {
         "directory": str(made.deployment.directory),
@@ -114,17 +114,17 @@ def _summarise(made: "Onboarding", model: str) -> dict[str, Any]:
         "ignored": {each.name: each.notes[0] for each in made.readings if not each.settings},
         "rules": settings.advice.rules,
         "one_hot": settings.advice.one_hot,
-        "model": model,
+        "model": made.trained or "own",
         "accuracy": made.accuracy,
         "baseline_accuracy": made.baseline,
         "refused_share": made.refused_share,
         "prototypes": len(made.deployment.population.prototypes),
-        "warnings": _warnings(made, trained=model != "own"),
+        "warnings": _warnings(made),
     }
 
 
-def _warnings(made: "Onboarding", trained: bool) -> list[str]:
-    features = made.deployment.settings.features
+def _warnings(made: "Onboarding") -> list[str]:
+    features, trained = made.deployment.settings.features, made.trained
     protected = ", ".join(name for name, feature in features.items() if feature.protected)
     checks = {
         f"The model reads protected attributes ({protected}). Where the law forbids that, "
@@ -149,8 +149,8 @@ def _print(summary: dict[str, Any]) -> None:
         for name, each in summary["features"].items()
     ]
     rows += [(name, "ignored", "", "", why) for name, why in summary["ignored"].items()]
-    passed_over = f" ({summary['unlabelled']:,} more have no label)" * bool(summary["unlabelled"])
-    say(f"Read {summary['rows']:,} rows{passed_over}.")
+    passed_over = f", and passed over {summary['unlabelled']:,} without a label"
+    say(f"Read {summary['rows']:,} rows{passed_over * bool(summary['unlabelled'])}.")
     say(f"A good outcome is {summary['label']} = {summary['favourable']}.")
     print_table(["Column", "Type", "Range", "Advice", "Why"], rows)
     for rule in summary["rules"]:
