@@ -52,7 +52,6 @@ def measure() -> Iterator[Row]:
         for name, people in {
             "1,000 people": table.head(1000),
             "1,000,000 people": table.sample(10**6, replace=True, random_state=0),
-            "1,000,000 people, all refused": refused.sample(10**6, replace=True, random_state=0),
         }.items():
             people.to_csv(folder / "people.csv", index=False)
             run = run_command(
