@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from recourse_bandit import Deployment
-from recourse_bandit.onboarding import create_deployment, read_history
+from recourse_bandit.onboarding import create_deployment, edit_settings, read_history
 from tests.support.advising import loan_table
 
 
@@ -73,6 +73,14 @@ def test_a_bound_in_feature_distance_holds_and_is_nearly_reached(recourse, lende
         for name, spread in zip(numeric, spreads, strict=True)
     ]
     assert 1.8 < np.linalg.norm(gradients, axis=0).max() <= 2 + 1e-3
+
+
+def test_a_cautious_cutoff_gives_a_cautious_plan(recourse, lender):
+    edit_settings(lender, "model", cutoff=0.8)
+    cautious, even = study(recourse, lender), study(recourse, lender, "--bad-approval-cost", 1)
+    assert cautious["present"]["threshold"] == pytest.approx(0.8)
+    assert chance_of_approval(cautious, 0.6) < 0.2 < 0.5 < chance_of_approval(even, 0.6)
+    assert cautious["best_fixed"]["threshold"] > 0.65 > even["best_fixed"]["threshold"]
 
 
 def test_a_tree_model_is_planned_on_rows_it_has_not_seen_and_in_score_distance(recourse, folder):

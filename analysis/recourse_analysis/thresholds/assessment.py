@@ -47,12 +47,18 @@ def assess_fixed(threshold: float, sample: Sample, response: Response = NO_RESPO
 
 
 def best_fixed_threshold(
-    sample: Sample, response: Response = NO_RESPONSE, highest: float = math.inf
+    sample: Sample,
+    response: Response = NO_RESPONSE,
+    *,
+    highest: float = math.inf,
+    bad_approval_cost: float = 1,
 ) -> float:
     """Return the single threshold of least error, midway between the scores on either side."""
     order = np.argsort(sample.scores)
     reached = sample.scores[order] + response.reach
-    gains = np.where(sample.good, -1.0, 1.0) * (1 if sample.weights is None else sample.weights)
+    gains = np.where(sample.good, -1.0, bad_approval_cost) * (
+        1 if sample.weights is None else sample.weights
+    )
     # Refusing the lowest k people avoids the bad among them and loses the good.
     saved = np.append(0, np.cumsum(gains[order]))
     below = np.append(-math.inf, reached)

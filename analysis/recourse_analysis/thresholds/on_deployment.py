@@ -60,6 +60,17 @@ def split_scores(deployment: Deployment, history: History, by: str | None = None
     return Samples(sample(fitted), sample(held_out), column, origin)
 
 
+def present_threshold(deployment: Deployment) -> float:
+    """Return the score from which the model approves now."""
+    return float(deployment.model.scores(np.zeros(1))[0])
+
+
+def implied_cost(threshold: float) -> float:
+    """Return the cost of a bad approval, in good refusals, under which a threshold is best."""
+    odds = threshold / max(1 - threshold, 1e-6)
+    return max(round(odds, 6), 1e-6)
+
+
 def score_edges(bins: int, response: Response) -> Floats:
     """Return even bins over all the scores that a deployment can give."""
     if response.reach >= 1:

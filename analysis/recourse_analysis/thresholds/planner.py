@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recourse_analysis.amounts import check_amounts
+from recourse_analysis.amounts import check_amount, check_amounts
 from recourse_analysis.thresholds.bounds import Bounds
 from recourse_analysis.thresholds.distribution import Distribution
 from recourse_analysis.thresholds.parity import Parity, solve_with_parity
@@ -65,11 +65,13 @@ def plan_thresholds(
     parity: Parity | None = None,
     per_group: bool = False,
     edges: ArrayLike | None = None,
+    bad_approval_cost: float = 1,
 ) -> Plan:
     """Return the distribution of least expected error that meets the bounds.
 
     By default the bins cover every useful threshold. With `per_group` each group gets its own
-    distribution, and the bounds then hold only within a group.
+    distribution, and the bounds then hold only within a group. Approving a bad outcome counts
+    as `bad_approval_cost` errors, and refusing a good one as one.
 
     >>> sample = Sample([0.5, 1.5, 1.5, 2.5, 0.5, 1.5, 2.5, 3.5], [0, 0, 0, 1, 0, 1, 1, 1])
     >>> plan_thresholds(sample, Bounds(outcome=0.5), Response(reach=1), edges=[1, 2, 3, 4, 5]).error
@@ -86,7 +88,8 @@ def plan_thresholds(
     )
     caps = np.minimum(cap * np.diff(edges), 1)
     approved, weights = sample.approvals_by_bin(edges, response.reach)
-    errors = (approved[:, 0] + weights[:, 1:] - approved[:, 1]) / weights.sum()
+    bad_approved = check_amount("bad_approval_cost", bad_approval_cost, above=True) * approved[:, 0]
+    errors = (bad_approved + weights[:, 1:] - approved[:, 1]) / weights.sum()
     if not per_group:
         errors = errors.sum(axis=0, keepdims=True)
     least_gap = None

@@ -17,6 +17,7 @@ LEGAL_NOTE = (
     "Deciding by chance or by group membership may be unlawful where you operate. "
     "Take advice before you apply a plan."
 )
+_FEW_ROWS = 50
 _FIXED_STYLE = {"color": COLOURS[7], "linestyle": "--", "linewidth": 1}
 
 
@@ -30,7 +31,9 @@ def headline(study: Study) -> str:
     )
 
 
-def describe_terms(bounds: Bounds, response: Response, distance: str) -> list[str]:
+def describe_terms(
+    bounds: Bounds, response: Response, distance: str, bad_approval_cost: float
+) -> list[str]:
     limits = {"chance of approval": bounds.outcome, "expected cost": bounds.cost}
     said = [
         f"Two people's {name} differs by at most {limit:g} times their distance."
@@ -43,7 +46,8 @@ def describe_terms(bounds: Bounds, response: Response, distance: str) -> list[st
         if response.reach
         else "People do not respond to their threshold (set --reach if they do)."
     )
-    return [*said, f"Distance is {distance}.", behaviour]
+    stakes = f"Approving a bad outcome costs {bad_approval_cost:.3g} times refusing a good one."
+    return [*said, f"Distance is {distance}.", behaviour, stakes]
 
 
 def warnings(study: Study) -> list[str]:
@@ -63,29 +67,44 @@ def warnings(study: Study) -> list[str]:
             "The bounds hold only within a group. Across groups, equal scores differ in their "
             f"chance of approval by up to {plan.gap_at_equal_scores:.1%}."
         )
+    sizes = [group.people for group in study.planned.groups.values()]
+    if len(sizes) > 1 and min(sizes) < _FEW_ROWS:
+        said.append(f"The smallest group has {min(sizes)} held-out rows, so the gaps are noisy.")
     return [*said, LEGAL_NOTE]
 
 
 def comparison_table(study: Study) -> Cells:
-    plan, both = study.plan, (study.planned, study.fixed)
+    plan, compared = study.plan, (study.planned, study.fixed, study.present)
     chance_gap, cost_gap = study.neighbour_gaps()
     rows = [
-        ["Accuracy", *(f"{each.accuracy:.1%}" for each in both)],
-        ["Approved", *(f"{each.approval_rate:.1%}" for each in both)],
-        [f"Widest gap in approval, scores {NEIGHBOURS} apart", f"{chance_gap:.1%}", "100.0%"],
+        ["Accuracy", *(f"{each.accuracy:.1%}" for each in compared)],
+        ["Approved", *(f"{each.approval_rate:.1%}" for each in compared)],
+        [
+            f"Widest gap in approval, scores {NEIGHBOURS} apart",
+            f"{chance_gap:.1%}",
+            *["100.0%"] * 2,
+        ],
     ]
     if plan.response.reach:
         most = plan.response.most_paid
         rows += [
-            [f"Widest gap in cost, scores {NEIGHBOURS} apart", f"{cost_gap:.3g}", f"{most:.3g}"],
-            ["Mean cost paid", *(f"{each.mean_cost:.3g}" for each in both)],
+            [
+                f"Widest gap in cost, scores {NEIGHBOURS} apart",
+                f"{cost_gap:.3g}",
+                *[f"{most:.3g}"] * 2,
+            ],
+            ["Mean cost paid", *(f"{each.mean_cost:.3g}" for each in compared)],
         ]
     if len(study.planned.groups) > 1:
         rows += [
-            [f"Gap between groups: {criterion}", *(f"{each.gaps[criterion]:.1%}" for each in both)]
+            [
+                f"Gap between groups: {criterion}",
+                *(f"{each.gaps[criterion]:.1%}" for each in compared),
+            ]
             for criterion in study.planned.gaps
         ]
-    return ["On held-out rows", "This plan", "Best fixed threshold"], rows
+    fixed = f"Best fixed ({study.fixed_threshold:.3g})", f"Present ({study.present_threshold:.3g})"
+    return ["On held-out rows", "This plan", *fixed], rows
 
 
 def groups_table(study: Study) -> Cells:

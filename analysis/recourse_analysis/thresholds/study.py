@@ -32,6 +32,8 @@ class Study:
     planned: Assessment
     fixed_threshold: float
     fixed: Assessment
+    present_threshold: float
+    present: Assessment
     by_cap: list[tuple[float, Assessment]]  # plans under a range of caps on the density
 
     def neighbour_gaps(self) -> tuple[float, float]:
@@ -56,9 +58,10 @@ class Study:
             "least_gap": plan.least_gap,
             "trivial": plan.is_trivial,
             "gap_at_equal_scores": plan.gap_at_equal_scores,
-            "fitted": {"rows": self.fitted_rows, "accuracy": 1 - plan.error},
+            "fitted": {"rows": self.fitted_rows, "error": plan.error},
             "held_out": {"rows": len(self.held_out), **asdict(self.planned)},
             "best_fixed": {"threshold": self.fixed_threshold, **asdict(self.fixed)},
+            "present": {"threshold": self.present_threshold, **asdict(self.present)},
             "trade_off": [
                 {"density_cap": cap, "accuracy": each.accuracy, "gaps": each.gaps}
                 for cap, each in self.by_cap
@@ -73,6 +76,8 @@ def study_thresholds(
     response: Response,
     *,
     edges: Floats,
+    present_threshold: float,
+    bad_approval_cost: float = 1,
     parity: Parity | None = None,
     per_group: bool = False,
     advance: Callable[[int], None] = lambda steps: None,
@@ -81,7 +86,13 @@ def study_thresholds(
 
     def plan_within(limits: Bounds) -> Plan:
         return plan_thresholds(
-            fitted, limits, response, parity=parity, per_group=per_group, edges=edges
+            fitted,
+            limits,
+            response,
+            parity=parity,
+            per_group=per_group,
+            edges=edges,
+            bad_approval_cost=bad_approval_cost,
         )
 
     plan = plan_within(bounds)
@@ -90,7 +101,18 @@ def study_thresholds(
     for cap in sorted([*caps.tolist(), plan.density_cap]):
         by_cap.append((cap, assess_plan(plan_within(Bounds(cap)), held_out)))
         advance(1)
-    threshold = best_fixed_threshold(fitted, response, highest=float(edges[-1]))
-    fixed = assess_fixed(threshold, held_out, response)
-    planned = assess_plan(plan, held_out)
-    return Study(plan, parity, held_out, len(fitted), planned, threshold, fixed, by_cap)
+    threshold = best_fixed_threshold(
+        fitted, response, highest=float(edges[-1]), bad_approval_cost=bad_approval_cost
+    )
+    return Study(
+        plan,
+        parity,
+        held_out,
+        fitted_rows=len(fitted),
+        planned=assess_plan(plan, held_out),
+        fixed_threshold=threshold,
+        fixed=assess_fixed(threshold, held_out, response),
+        present_threshold=present_threshold,
+        present=assess_fixed(present_threshold, held_out, response),
+        by_cap=by_cap,
+    )

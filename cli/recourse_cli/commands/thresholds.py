@@ -48,6 +48,13 @@ def thresholds(
     per_group: Annotated[
         bool, typer.Option("--per-group", help="Give each group a distribution of its own.")
     ] = False,
+    bad_approval_cost: Annotated[
+        float | None,
+        typer.Option(
+            help="What approving a bad outcome costs, in refusals of a good one. "
+            "Default: what the present cut-off implies, which is 1 at 0.5."
+        ),
+    ] = None,
     bins: Annotated[int, typer.Option(help="The number of bins between scores 0 and 1.")] = 200,
     apply: Annotated[
         bool, typer.Option("--apply", help="Write the plan to recourse.toml and turn it on.")
@@ -76,6 +83,9 @@ def thresholds(
     edges = on_deployment.score_edges(bins, response)
     deployment = Deployment.load(directory)
     bounds = Bounds(outcome_bound, cost_bound, on_deployment.score_slope(deployment, distance))
+    present = on_deployment.present_threshold(deployment)
+    if bad_approval_cost is None:
+        bad_approval_cost = on_deployment.implied_cost(present)
     history = read_history(deployment, table)
     note_left_out(history.rejected)
     samples = on_deployment.split_scores(deployment, history, by)
@@ -86,12 +96,16 @@ def thresholds(
             bounds,
             response,
             edges=edges,
+            present_threshold=present,
+            bad_approval_cost=bad_approval_cost,
             parity=constraint,
             per_group=per_group,
             advance=advance,
         )
     assumptions = [
-        *wording.describe_terms(bounds, response, on_deployment.DISTANCES[distance]),
+        *wording.describe_terms(
+            bounds, response, on_deployment.DISTANCES[distance], bad_approval_cost
+        ),
         samples.origin,
     ]
     if report:
