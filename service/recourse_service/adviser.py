@@ -7,6 +7,7 @@ from typing import Any
 from recourse_analysis.thresholds.settings import ThresholdSettings
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.features import loose_key
+from recourse_service.cds_hooks.settings import CdsSettings
 from recourse_service.config import ServiceSettings
 from recourse_service.hooks import build_recommender
 
@@ -17,6 +18,10 @@ class Adviser:
     def __init__(self, deployment: Deployment) -> None:
         self.settings = ServiceSettings.of(deployment.settings)
         self.thresholds = ThresholdSettings.of(deployment.settings)
+        self.cds_hooks = CdsSettings.of(deployment)
+        # The columns that place a person in a group although the model does not read them.
+        groupings = {self.settings.group_by, self.thresholds.by} - {*deployment.schema.names}
+        self.group_columns = sorted(filter(None, groupings))
         self.recommender = build_recommender(deployment)
         self.learner = self.recommender.learner
         self.fingerprint = self.learner.fingerprint

@@ -11,6 +11,7 @@ from fastapi import APIRouter, FastAPI
 
 from recourse_bandit.deployment import Deployment
 from recourse_service import routes
+from recourse_service.cds_hooks.cors import CdsCors
 from recourse_service.desk import open_desk
 from recourse_service.http.guard import GuardedRoute, Throttle
 from recourse_service.http.observe import Observe
@@ -57,5 +58,6 @@ def create_app(
     for router in routers():
         app.include_router(router)
     handle_errors(app)
+    app.add_middleware(CdsCors)
     app.add_middleware(Observe)
     return app

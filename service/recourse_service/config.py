@@ -21,6 +21,7 @@ class RedisSettings(Section):
 
 class ServiceSettings(Section):
     store: str | None = None
+    banner: str | None = None  # shown on every page of the console, and on CDS Hooks cards
     retention: str | None = None  # personal values older than this are erased
     group_by: str | None = None  # the column by which outcomes are counted
     group_edges: tuple[float, ...] = ()  # cut a numeric `group_by` into bands

@@ -36,8 +36,7 @@ def find_subject_column(deployment: Deployment, path: Path) -> str | None:
 
 
 def _rows(desk: Desk, path: Path, subject_column: str | None) -> Iterator[Row]:
-    schema, groupings = desk.deployment.schema, {desk.settings.group_by, desk.adviser.thresholds.by}
-    beside = [name for name in groupings if name and name not in schema.names]
+    schema, beside = desk.deployment.schema, desk.adviser.group_columns
     text = [subject_column] if subject_column else []
     for batch in stream_people(path, schema, also=beside, text=text):
         if subject_column and subject_column not in batch.frame:

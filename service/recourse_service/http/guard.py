@@ -89,6 +89,7 @@ class Call(Request):
 class GuardedRoute(APIRoute):
     access: ClassVar[Access]
     takes_batches: ClassVar[bool]
+    call_class: ClassVar[type[Call]]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if self.access != "anyone":
@@ -100,7 +101,7 @@ class GuardedRoute(APIRoute):
         handle, access = super().get_route_handler(), self.access
 
         async def guard(request: Request) -> Response:
-            call = Call(request.scope, request.receive)
+            call = self.call_class(request.scope, request.receive)
             if access != "anyone":
                 call.caller = await call.authenticate()
                 if access != "any key" and not call.caller.may(access):
@@ -114,11 +115,14 @@ class GuardedRoute(APIRoute):
         return guard
 
 
-def open_to(access: Access, tag: str, *, batches: bool = False) -> APIRouter:
+def open_to(
+    access: Access, tag: str, *, batches: bool = False, call_class: type[Call] = Call
+) -> APIRouter:
     """Return a router for routes that need one role. With `batches`, they take large bodies."""
+    rules = {"access": access, "takes_batches": batches, "call_class": call_class}
     return APIRouter(
         tags=[tag],
-        route_class=type("Route", (GuardedRoute,), {"access": access, "takes_batches": batches}),
+        route_class=type("Route", (GuardedRoute,), rules),
         default_response_class=Json,
         generate_unique_id_function=lambda route: route.name,
         responses={

@@ -60,6 +60,10 @@ async def describe_deployment(call: Call) -> Json:
                 {**feature.settings.model_dump(), "name": feature.name, "label": feature.label}
                 for feature in deployment.schema.features
             ],
+            "group_columns": call.desk.adviser.group_columns,
+            "advice": deployment.settings.advice.model_dump(),
+            "control_share": deployment.settings.learning.control_share,
+            "banner": call.desk.settings.banner,
             "example": example_person(deployment),
             "caller": {"name": call.caller.name, "roles": sorted(call.caller.roles)},
         }

@@ -1,0 +1,141 @@
+"""Cards: advice with its basis, or the reason that there is none."""
+
+import html
+import re
+from collections.abc import Iterable, Mapping
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
+from uuid import UUID, uuid5
+
+from recourse_bandit.explain import KEEP_THE_REST, show
+from recourse_service.cds_hooks.findings import Finding
+from recourse_service.records import Record, iso
+
+if TYPE_CHECKING:
+    from recourse_service.adviser import Adviser
+
+Card = dict[str, Any]
+OVERRIDE_SYSTEM = "urn:uuid:6f1d3c0e-8a57-4b0c-9d52-3e7b41a9c6d8"
+OVERRIDE_REASONS = {
+    "not-appropriate": "Not appropriate for this patient",
+    "patient-declined": "The patient does not want this advice",
+    "already-addressed": "Already being addressed",
+    "wrong-data": "It rests on wrong or outdated data",
+}
+_LONGEST_SUMMARY = 139
+_PUNCTUATION = re.compile(r"[\\`*_{}\[\]()#+\-.!|~:@$=^]")
+_VERDICTS = {
+    "helps": "helps",
+    "only_sways_the_model": "sways the model, but does little for the patient",
+    "unclear": "its effect is not yet clear",
+}
+
+
+def suggestion_id(decision_id: str, option: int) -> UUID:
+    return uuid5(UUID(decision_id), str(option))
+
+
+def _plain(text: str) -> str:
+    """Write text so that Markdown shows it as it is."""
+    return html.escape(_PUNCTUATION.sub(r"\\\g<0>", " ".join(text.split())), quote=False)
+
+
+def _section(title: str, lines: Iterable[str]) -> str:
+    return "\n".join([f"**{_plain(title)}**\n", *(f"- {_plain(line)}" for line in lines)])
+
+
+def _sentences(option: Mapping[str, Any]) -> list[str]:
+    return [change["sentence"] for change in option["changes"]]
+
+
+class Cards:
+    """The cards for one patient's findings."""
+
+    def __init__(self, adviser: "Adviser", findings: Mapping[str, Finding]) -> None:
+        self._adviser, self._findings = adviser, findings
+        self._features = {
+            each.name: each for each in adviser.recommender.deployment.schema.features
+        }
+
+    def gaps(self, names: list[str]) -> Card:
+        labels = {name: self._features[name].label for name in names}
+        causes = [f"{label}: {self._findings[name].basis}" for name, label in labels.items()]
+        summary = f"No advice without usable data on: {', '.join(labels.values())}"
+        return self._card(summary, _section("What is needed", causes))
+
+    def no_action(self, record: Record) -> Card:
+        summary = "The assessment is unfavourable, and no permitted change was found to alter it"
+        return self._card(summary, _plain(_answer(record)["summary"]), self._basis(record))
+
+    def advice(self, record: Record) -> Card:
+        answer = _answer(record)
+        options = [answer, *answer["alternatives"]]
+        sections = [self._option(record, place) for place in range(len(options))]
+        caveats = " ".join(filter(None, [KEEP_THE_REST, answer["reason"]]))
+        summary = f"Consider: {' '.join(_sentences(answer))}"
+        return self._card(summary, *sections, _plain(caveats), self._basis(record)) | {
+            "uuid": str(UUID(record.id)),
+            "selectionBehavior": "at-most-one",
+            "suggestions": [
+                {
+                    "label": f"Advise: {' '.join(_sentences(option))}",
+                    "uuid": str(suggestion_id(record.id, place)),
+                    "isRecommended": place == 0,
+                }
+                for place, option in enumerate(options)
+            ],
+            "overrideReasons": [
+                {"system": OVERRIDE_SYSTEM, "code": code, "display": display}
+                for code, display in OVERRIDE_REASONS.items()
+            ],
+        }
+
+    def reminder(self, record: Record) -> Card:
+        """It has no uuid, so dismissing it sends no feedback that would undo the advice."""
+        answer, place = _answer(record), record.entry["decision"].get("alternative", 0)
+        sentences = _sentences([answer, *answer["alternatives"]][place])
+        summary = f"Already advised: {' '.join(sentences)}"
+        return self._card(summary, self._option(record, place), self._basis(record))
+
+    def _option(self, record: Record, place: int) -> str:
+        answer = _answer(record)
+        option = [answer, *answer["alternatives"]][place]
+        lessons = (record.personal or {})["lessons"] or [record.entry["trial"]["lesson"]]
+        rows = self._adviser.learner.evidence(lessons[place])["changes"]
+        evidence = {
+            row["feature"]: f" Evidence: {_VERDICTS[row['verdict']]} "
+            f"({row['improved']:,} improved among {row['outcomes']:,} known outcomes)."
+            for row in rows
+            if row["outcomes"]
+        }
+        lines = [
+            change["sentence"] + evidence.get(change["feature"], " No outcomes are known yet.")
+            for change in option["changes"]
+        ]
+        chance = f"{option['improvement_probability']:.0%} estimated chance of acting and improving"
+        return _section(f"Option {place + 1}: {chance}", lines)
+
+    def _basis(self, record: Record) -> str:
+        lines = []
+        for name, feature in self._features.items():
+            value, basis, _ = self._findings.get(name, Finding(None, "not read from the record"))
+            lines.append(f"{feature.label}: {show(feature, value)} ({basis})")
+        decision = record.entry["decision"]
+        origin = (
+            f"Decision {record.id} of {str(iso(decision['at']))[:10]}, by model version "
+            f"{decision['version']}. It is a statistical suggestion for a clinician to judge."
+        )
+        return f"{_section('Based on', lines)}\n\n{_plain(origin)}"
+
+    def _card(self, summary: str, *sections: str) -> Card:
+        banner = self._adviser.settings.banner
+        return {
+            "summary": shorten(summary, _LONGEST_SUMMARY, placeholder=" …", break_on_hyphens=False),
+            "detail": "\n\n".join([_plain(banner), *sections] if banner else sections),
+            "indicator": "info",
+            "source": {"label": self._adviser.cds_hooks.title},
+        }
+
+
+def _answer(record: Record) -> dict[str, Any]:
+    return (record.personal or {})["answer"]

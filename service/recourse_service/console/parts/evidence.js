@@ -1,0 +1,39 @@
+// The rows of GET /v1/evidence, in words.
+
+import { h } from "../dom.js";
+import { capital, category, count, featureNamed, number, points } from "../words.js";
+
+export const VERDICTS = {
+  helps: "Helps",
+  only_sways_the_model: "Only sways the model",
+  unclear: "Not yet clear",
+};
+
+export const verdictBadge = ({ verdict }) => h(`span.badge.${verdict}`, null, VERDICTS[verdict]);
+
+// The evidence names categories as Python prints them, such as `True` and `2.0`.
+function isNamed(value, name) {
+  if (typeof value === "number") return value === Number(name);
+  return name === (typeof value === "boolean" ? capital(String(value)) : value);
+}
+
+export function nameOfChange({ feature, change, to }) {
+  const { label, categories = [] } = featureNamed(feature);
+  const level = categories.find((value) => isNamed(value, to)) ?? to;
+  if (change === "switch") return `Change ${label} to ${category(level)}`;
+  return `${change === "raise" ? "Raise" : "Lower"} ${label}`;
+}
+
+export function evidenceFor({ feature, from, to }, rows) {
+  const direction = to > from ? "raise" : "lower";
+  const fits = (row) => (row.change === "switch" ? isNamed(to, row.to) : row.change === direction);
+  return rows.find((row) => row.feature === feature && fits(row));
+}
+
+export function describeEvidence({ effect, recommended, outcomes, improved }) {
+  return (
+    `A typical such change moves the chance of improving by ${points(effect.estimate)} points ` +
+    `(likely ${points(effect.low)} to ${points(effect.high)}). Advised ${count(recommended, "time")}; ` +
+    `${number(improved)} improved among ${count(outcomes, "known outcome")}.`
+  );
+}

@@ -1,0 +1,114 @@
+// What has been learned: which changes help, the gain from learning, delays and drift.
+
+import { h } from "../dom.js";
+import { session } from "../session.js";
+import { count, date, days, number, percent, points } from "../words.js";
+import { axis, curve, figuresTable, intervals } from "./charts.js";
+import { VERDICTS, nameOfChange, verdictBadge } from "./evidence.js";
+import { empty, note } from "./feedback.js";
+import { figure, panel } from "./layout.js";
+
+const MOST_CHANGES = 10;
+const hundredths = (share) => Math.round(1000 * share) / 10;
+
+function pointsAxis(title, rows) {
+  const ends = rows.flatMap((row) => [row.low, row.high]);
+  return axis(title, Math.min(0, ...ends), Math.max(0, ...ends), points, 0.01);
+}
+
+function evidenceChart(changes) {
+  const busiest = new Set(changes.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES));
+  const rows = changes
+    .filter((change) => busiest.has(change))
+    .map((change) => ({ label: nameOfChange(change), remark: verdictBadge(change), kind: change.verdict, ...change.effect }));
+  const headers = ["Change", "Verdict", "Points added", "At least", "At most", "Advised", "Known outcomes", "Improved"];
+  const figures = ({ effect, ...change }) => [
+    nameOfChange(change),
+    VERDICTS[change.verdict],
+    ...[effect.estimate, effect.low, effect.high].map(hundredths),
+    change.recommended,
+    change.outcomes,
+    change.improved,
+  ];
+  return [
+    intervals(pointsAxis("Points added to the chance of improving", rows), points, rows),
+    changes.length > rows.length && h("p.hint", null, `These are the most often advised of ${changes.length} changes.`),
+    figuresTable("What helps", headers, changes.map(figures)),
+  ];
+}
+
+export function evidencePanel({ changes, outcomes }) {
+  return panel(
+    "What truly helps",
+    "Some changes win the model over without helping the person. Lines show the likely range (95%).",
+    outcomes && changes.length
+      ? evidenceChart(changes)
+      : empty("No outcomes yet", "Each kind of change is judged here once outcomes come in."),
+  );
+}
+
+function upliftChart(uplift) {
+  const arm = (label, { rate, recommended }) => figure(label, percent(rate), `should improve, of ${number(recommended)} advised`);
+  const [kind, verdict] =
+    uplift.low > 0 ? ["helps", "Learned advice does better."]
+    : uplift.high < 0 ? ["only_sways_the_model", "Learned advice does worse."]
+    : ["unclear", "No clear difference yet."];
+  const rows = [{ ...uplift, label: verdict, kind }];
+  return [
+    h("dl.figures", null, arm("Learned advice", uplift.policy), arm("Easiest change", uplift.control)),
+    intervals(pointsAxis("Points gained by learning", rows), points, rows),
+  ];
+}
+
+export function upliftPanel({ uplift }) {
+  const title = "What learning is worth";
+  const share = session.deployment.control_share;
+  if (!uplift && !share) {
+    return panel(title, null, empty("No comparison is running", "Your administrator can set aside a random share of people who simply get the easiest change."));
+  }
+  return panel(
+    title,
+    "Compared with a random share of people who simply get the easiest change.",
+    uplift?.policy.improved || uplift?.control.improved
+      ? upliftChart(uplift)
+      : empty("Too early to compare", "The comparison appears once outcomes come in."),
+  );
+}
+
+function delayChart(delay, windowDays) {
+  const pairs = delay.curve.map((point) => [point.days, point.share]);
+  const x = axis("Days since the advice", 0, pairs.at(-1)[0], number);
+  const y = axis("Share of improvements reported", 0, 1, percent);
+  const summary = `Half of improvements are reported within ${days(delay.median_days)}. The figures follow.`;
+  const rows = pairs.map(([span, share]) => [Number(span.toPrecision(3)), hundredths(share)]);
+  return [
+    h(
+      "dl.figures",
+      null,
+      figure(`In by the deadline (${days(windowDays)})`, percent(delay.share_in_window)),
+      figure("Half are in within", days(delay.median_days)),
+      figure("Suggested deadline", days(delay.suggested_window_days)),
+    ),
+    curve(summary, x, y, pairs, [[windowDays, "Deadline"], [delay.suggested_window_days, "Suggested"]]),
+    figuresTable("Time to an outcome", ["Days", "Per cent reported"], rows),
+  ];
+}
+
+export function delayPanel({ delay, window_days: windowDays }) {
+  return panel(
+    "How long outcomes take",
+    delay && `Estimated from ${count(delay.successes, "improvement")}, allowing for those still to come.`,
+    delay ? delayChart(delay, windowDays) : empty("Too few improvements yet", `Until there are more, the deadline of ${days(windowDays)} cannot be checked.`),
+  );
+}
+
+export function driftPanel({ drift }) {
+  const warning = () =>
+    `On ${date(drift.noticed_at)}, outcomes were running ${Math.abs(Math.round(100 * drift.shift))} points ` +
+    `${drift.shift > 0 ? "better" : "worse"} than expected. Ask whether the people, the rules or the reporting changed.`;
+  return panel(
+    "Has anything shifted?",
+    "The service watches for outcomes that stop matching what it expects.",
+    drift.detected ? note("warn", warning()) : note("good", "No shift has been noticed."),
+  );
+}

@@ -1,0 +1,56 @@
+// One way to a favourable decision, with the evidence behind each of its changes.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { session } from "../session.js";
+import { capital, featureNamed, percent, valueOf } from "../words.js";
+import { describeEvidence, evidenceFor, verdictBadge } from "./evidence.js";
+import { load } from "./feedback.js";
+import { figure } from "./layout.js";
+
+export function changeLine({ feature: name, from, to }) {
+  const feature = featureNamed(name);
+  return h(
+    "li",
+    null,
+    h("span.what", null, capital(feature.label), " "),
+    h(
+      "span.move",
+      null,
+      valueOf(feature, from),
+      h("span", { "aria-hidden": "true" }, " → "),
+      h("span.unseen", null, " to "),
+      h("strong", null, valueOf(feature, to)),
+    ),
+  );
+}
+
+async function evidenceList(changes) {
+  const known = (await get("v1/evidence")).changes;
+  const item = (change) => {
+    const found = evidenceFor(change, known);
+    const name = h("strong", null, capital(featureNamed(change.feature).label));
+    const text = found?.outcomes ? describeEvidence(found) : "No outcomes are known yet.";
+    return h("li", null, h("div.split", null, name, found && verdictBadge(found)), h("p.hint", null, text));
+  };
+  return h("ul.plain.stack", null, changes.map(item));
+}
+
+export function optionCard(option, place, isChosen, chooseButton) {
+  const evidence = h("div");
+  const ontoggle = ({ target }) => target.open && load(evidence, () => evidenceList(option.changes));
+  const title = h("h3", null, `Option ${place + 1}`, place === 0 && h("span.hint", null, " · Suggested"));
+  return h(
+    isChosen ? "article.option.chosen" : "article.option",
+    null,
+    h("div.split", null, title, isChosen ? h("span.badge.pending", null, "Their plan") : chooseButton),
+    h("ul.plain.changes", null, option.changes.map(changeLine)),
+    h(
+      "dl.figures",
+      null,
+      figure("Chance they act and improve", percent(option.improvement_probability)),
+      figure("Works if followed roughly", percent(1 - option.invalidation_rate)),
+    ),
+    session.may("read") && h("details", { ontoggle }, h("summary", null, "Evidence"), evidence),
+  );
+}
