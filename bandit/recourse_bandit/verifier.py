@@ -20,6 +20,7 @@ MODEL_FILE, DETAILS_FILE = "verifier.skops", "verifier.json"
 FORMAT = 1
 PAIRS = 10_000
 TRUSTED_QUANTILE = 0.3
+_BOOSTERS = "XGBClassifier", "LGBMClassifier"
 
 
 def training_set(deployment: "Deployment", history: "History") -> tuple[Floats, Bools, Floats]:
@@ -33,16 +34,16 @@ def training_set(deployment: "Deployment", history: "History") -> tuple[Floats, 
 def _blank_copy(estimator: Any, seed: int) -> Any:
     """Return a default model of the owner's class.
 
-    Other classes get a forest: some, such as nearest neighbours, would store customers' rows.
+    A linear model cannot express "same label", so it gets boosted trees, as do other boosters.
+    Unlisted classes get a forest: some, such as nearest neighbours, would store customers' rows.
     """
-    from sklearn import ensemble, linear_model, neural_network, pipeline, tree
+    from sklearn import ensemble, neural_network, pipeline, tree
 
     while isinstance(estimator, pipeline.Pipeline):
         estimator = estimator[-1]
-    if type(estimator).__name__ in ("XGBClassifier", "LGBMClassifier"):
+    if hasattr(estimator, "coef_") or type(estimator).__name__ in _BOOSTERS:
         return ensemble.HistGradientBoostingClassifier(random_state=seed)
     copied = (
-        linear_model.LogisticRegression,
         tree.DecisionTreeClassifier,
         ensemble.ExtraTreesClassifier,
         ensemble.GradientBoostingClassifier,
