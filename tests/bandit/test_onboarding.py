@@ -156,6 +156,23 @@ def test_the_folder_is_private_and_names_no_customer(tmp_path):
     assert b"C000" not in stored
 
 
+def test_dummies_from_pandas_are_one_group(tmp_path):
+    frame = pd.get_dummies(customers(), columns=["housing"])
+    deployment = create_deployment(frame, tmp_path / "d", **REPAID)
+    assert deployment.settings.advice.one_hot == [["housing_None", "housing_own", "housing_rent"]]
+    assert advised_share(deployment, frame, most=20) > 0.9
+
+
+def test_features_keep_the_tables_names_though_lightgbm_rewrites_them(tmp_path):
+    lightgbm = pytest.importorskip("lightgbm")
+    frame, names = (
+        customers().rename(columns={"debt_ratio": "debt ratio"}),
+        ["debt ratio", "income"],
+    )
+    model = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1).fit(frame[names], frame.repaid)
+    assert create_deployment(frame, tmp_path / "d", **REPAID, model=model).schema.names == names
+
+
 def test_numbers_with_a_unit_are_amounts(tmp_path):
     frame = customers()
     frame["debt_ratio"] = [f"{100 * ratio:.1f}%" for ratio in frame.debt_ratio]

@@ -44,8 +44,12 @@ class Cells:
         self.counts = counts.to_numpy()
         self.filled = int(self.counts.sum())
         self.has_gaps = self.filled < len(column)
+        spelled = [str(value).lower() for value in self.values[: FEW_VALUES + 1]]
+        self.is_truth = bool(spelled) and set(spelled) <= {"true", "false"}
         if column.dtype.kind in "fiu":
             numbers = self.values.to_numpy(dtype=np.float64)
+        elif self.is_truth:
+            numbers = np.array([str(value).lower() == "true" for value in self.values], float)
         else:
             numbers = np.array([np.nan if type(v) is str else v for v in self.values.tolist()])
         self._is_number = np.abs(numbers) <= LARGEST_AMOUNT
@@ -69,10 +73,10 @@ class Cells:
         """Count the values, all of one type: numbers, truth values or text."""
         values = [plain(value) for value in self.values.tolist()]
         keep = self._is_number if as_numbers else np.ones(len(values), dtype=np.bool_)
-        if not as_numbers:
+        if self.is_truth:
+            values = [str(value).lower() == "true" for value in values]
+        elif not as_numbers:
             values = [str(value) for value in values]
-            if {value.lower() for value in values} <= {"true", "false"}:
-                values = [value.lower() == "true" for value in values]
         tally: Counter[Category] = Counter()
         for value, count, kept in zip(values, self.counts.tolist(), keep, strict=True):
             if kept:

@@ -27,7 +27,7 @@ from recourse_bandit.population import Population
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import SETTINGS_FILE, LearningSettings, Settings, parse_section
 from recourse_bandit.tables import Source, Table, read_table
-from recourse_bandit.verifier import Verifier
+from recourse_bandit.verifier import Verifier, training_set
 
 MODEL_FILE = "model.skops"
 FEWEST_ROWS = 20
@@ -107,7 +107,8 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
         population.save(draft)
         deployment = Deployment.load(draft, None if raw["model"]["file"] else model)
         if settings.learning.policy == "tap":
-            _store_verifier(deployment, history, judged, draft)
+            verifier = Verifier.fit(model, *training_set(deployment, history), choices.seed)
+            verifier.save(draft, schema)
     deployment.directory = directory
     tested = judged[history.held_out[judged]]
     return Onboarding(
@@ -151,7 +152,9 @@ def _read(
     source: Source, choices: Choices, owner: OwnerModel | None, earlier: Settings | None
 ) -> tuple[Table, dict[str, str | None]]:
     """Read the table, and again if a column turns out to be numbers with a unit."""
-    known = owner.names if owner and owner.names else list(earlier.features if earlier else ())
+    known = (
+        owner.spellings if owner and owner.spellings else list(earlier.features if earlier else ())
+    )
     expected = [*known, choices.label]
     table = read_table(source, expected)
     find_column(choices.label, list(table.frame.columns), "--label")
@@ -228,11 +231,3 @@ def _store_model(model: Any, owner: OwnerModel | None, draft: Path) -> str:
         with suppress(InvalidInputError):  # the owner's own classes are not trusted from a file
             save_estimator(model, path)
     return MODEL_FILE if path.exists() else ""
-
-
-def _store_verifier(deployment: Deployment, history: History, judged: Ints, draft: Path) -> None:
-    known = judged[~history.held_out[judged] & ~np.isin(judged, list(history.people.unseen))]
-    rows, model = history.people.values[known], deployment.model
-    scores, seed = model.scores(model.margins(rows)), deployment.settings.data.seed
-    verifier = Verifier.fit(deployment.source, rows, history.good[known], scores, seed)
-    verifier.save(draft, deployment.schema)

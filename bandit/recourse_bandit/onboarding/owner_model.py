@@ -27,6 +27,8 @@ class OwnerModel:
             fitted_on = []
         unread = unread_columns(first)
         self.names = [name for place, name in enumerate(fitted_on) if place not in unread]
+        # LightGBM rewrites spaces in names, so there the table's spelling is the owner's.
+        self.spellings = [] if kind(first).startswith("LGBM") else list(map(str.strip, self.names))
         self.width: int | None = getattr(first, "n_features_in_", None)
         # Nearest neighbours and kernel machines are made of their training rows.
         self.holds_rows = any(hasattr(parts.final, key) for key in ("_fit_X", "support_vectors_"))

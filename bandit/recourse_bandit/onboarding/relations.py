@@ -39,7 +39,7 @@ def find_one_hot(schema: Schema, rows: Floats) -> tuple[list[list[str]], list[st
             group = [place for place in group if _stem(names[place]) == _stem(names[seed])]
             counts = together.diagonal()[group]
             clashes = (counts.sum() ** 2 - counts @ counts) / 2 / len(cells)
-            if clashes < _EXPECTED_BREAKS or len(group) > _LONGEST_SUM:
+            if clashes < _EXPECTED_BREAKS or len(group) > _LONGEST_SUM or "`" in "".join(names):
                 continue
             rules.append(f"{' + '.join(_quoted(names[place]) for place in sorted(group))} <= 1")
         free = [place for place in free if place not in group]
@@ -59,6 +59,7 @@ def find_orders(schema: Schema, rows: Floats) -> list[str]:
         for a, low in enumerate(features)
         for b in np.flatnonzero(~(screen[:, [a]] > screen).any(axis=0)).tolist()
         if a != b
+        and "`" not in low.name + features[b].name  # a rule has no way to write such a name
         and low.is_flag == features[b].is_flag
         and {low.settings.change, features[b].settings.change} != {"frozen"}
         and _binds(amounts[:, a], amounts[:, b], _share_a_word(low.name, features[b].name))

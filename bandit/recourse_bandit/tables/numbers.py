@@ -22,6 +22,7 @@ _INDIAN = r"[1-9]\d?(,\d\d)+,\d{3}"
 _WITH_POINT = (
     rf"^[+-]?(((\d+|{_GROUPED % '[, ]'}|{_INDIAN})(\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity))$"
 )
+_POINT_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _WITH_COMMA = rf"^[+-]?((\d+|{_GROUPED % '[. ]'})(,\d*)?|,\d+){_EXPONENT}$"
 
 
@@ -53,6 +54,10 @@ class NumberStyle:
         """Return the style of a column's first cells, or None if most are not numbers."""
         cells = cells.drop_null()
         style = cls(unit=unit)
+        if style.parse_plain(cells) is not None:
+            pointed = cells.filter(pc.match_substring(cells, "."))
+            is_clear = not _matches(pointed, _POINT_OR_THOUSANDS).all()
+            return cls(frozenset([Mark.POINT] * is_clear), unit)
         bare, with_point, with_comma = style._forms(cells)
         if 2 * np.count_nonzero(with_point | with_comma) < len(cells):
             return None
