@@ -6,12 +6,12 @@ log's length is fixed, so each one finds its decision in the backup.
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
@@ -49,27 +49,31 @@ async def _lines(ledger: Ledger) -> AsyncIterator[list[bytes]]:
         yield await _rows(ledger, [personal_key(entry["decision"]["id"]) for entry in first])
 
 
-async def export_backup(ledger: Ledger, path: Path, by: str, advance: Advance) -> int:
-    """Write a file that only its owner can read, and return its count of lines.
-
-    An earlier file of that name is replaced only by a whole backup.
-    """
-    digest, count = sha256(), 0
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a file that only its owner can read. It takes the place of `path` once it is whole."""
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
         try:
-            async for lines in _lines(ledger):
-                block = b"".join(line + b"\n" for line in lines)
-                file.write(block)
-                digest.update(block)
-                count += len(lines)
-                advance(len(lines))
-            file.write(encode({"end": digest.hexdigest()}) + b"\n")
+            yield file
             file.flush()
             os.fsync(file.fileno())
             file.close()
             Path(file.name).replace(path)
         finally:
             Path(file.name).unlink(missing_ok=True)
+
+
+async def export_backup(ledger: Ledger, path: Path, by: str, advance: Advance) -> int:
+    """Write a backup, and return its count of lines."""
+    digest, count = sha256(), 0
+    with _replacing(path) as file:
+        async for lines in _lines(ledger):
+            block = b"".join(line + b"\n" for line in lines)
+            file.write(block)
+            digest.update(block)
+            count += len(lines)
+            advance(len(lines))
+        file.write(encode({"end": digest.hexdigest()}) + b"\n")
     with suppress(StoreUnavailableError):  # a full store is a good reason to want a backup
         await ledger.note(by, "exported a backup")
     return count

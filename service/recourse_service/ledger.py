@@ -46,7 +46,7 @@ class Ledger:
         self.write = self._commits.submit
 
     async def read_meta(self) -> None:
-        """Take the store's secret, or give it ours. Workers repeat this: a store can be replaced."""
+        """Take the store's secret, or give it ours. Repeated, as a store can be replaced."""
         while not (stored := await self.row(META_ROW)):
             fresh = {
                 "format": FORMAT,

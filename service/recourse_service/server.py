@@ -16,6 +16,7 @@ from uvicorn.supervisors import Multiprocess
 
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import ConflictError, InvalidInputError
+from recourse_service.adviser import Adviser
 from recourse_service.config import METRICS_FOLDER
 from recourse_service.desk import directory_of
 from recourse_service.keys import ENVIRONMENT_KEY, Keys
@@ -77,6 +78,7 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests under way and save a snapshot."""
     with _listen(host, port) as listener, TemporaryDirectory() as metrics:
+        Adviser(deployment)  # bad settings are refused here, where the message can be plain
         asyncio.run(_prepare(deployment, store, tell))
         config = uvicorn.Config(
             partial(_application, deployment if workers == 1 else directory_of(deployment), store),

@@ -49,7 +49,7 @@ async def upkeep(desk: Desk, versions: Versions) -> AsyncIterator[None]:
         asyncio.create_task(_repeat(job, seconds))
         for job, seconds in (
             (lambda: follow(desk), FOLLOW_SECONDS),
-            (lambda: apply_retention(desk), 5),
+            (lambda: apply_retention(desk), 1),
             (versions.watch, 1),
             (desk.ledger.read_meta, 1),
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,20 @@ from recourse_service.adviser import Adviser
 from recourse_service.desk import Desk, directory_of
 from recourse_service.stores.base import StoreUnavailableError
 
-_REHEARSALS = 20
+_CROWD, _REHEARSALS = 500, 3
 _log = logging.getLogger(__name__)
 
 
 def rehearse(deployment: Deployment) -> None:
     """Advise a few generated people, so that no real one meets a fault or a compiler first."""
-    recommender = Adviser(deployment).recommender
-    for row in deployment.population.sample(_REHEARSALS, np.random.default_rng(0)):
-        recommender.advise(Person(row))
+    recommender = Adviser(deployment).recommender  # thrown away, with all that it learns here
+    recommender.auditor.rehearse()
+    rows = deployment.population.sample(_CROWD, np.random.default_rng(0))
+    for row in rows[~deployment.model.approves(rows)][:_REHEARSALS]:
+        advice = recommender.recommend(Person(row))
+        if advice.trial:
+            recommender.report(advice.id, "improved")
+    recommender.learner.summary(time.time())
 
 
 def _load(directory: Path) -> Deployment:

@@ -23,6 +23,7 @@ NEEDS = {
     "GET /v1/recommendations": "read",
     "GET /v1/recommendations/{id}": "read",
     "GET /v1/status": "read",
+    "GET /v1/learner": "read",
     "GET /v1/evidence": "read",
     "GET /v1/outcomes/summary": "read",
     "GET /v1/model/unhonoured": "read",

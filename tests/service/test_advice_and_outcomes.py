@@ -4,14 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from recourse_bandit import Deployment
-from tests.support.service import approved, ask, refused, serving, status, tell
+from tests.support.service import approved, ask, refused, serving, status, tell, travel
 
 DAY = 86_400
-
-
-def travel(client, days):
-    now = client.desk.clock()
-    client.desk.clock = lambda: now + days * DAY
 
 
 def test_advice_is_approved_stored_and_counted(client, directory):

@@ -1,7 +1,6 @@
 """Redis's traps, each against a real server."""
 
 import signal
-import subprocess
 
 import pytest
 from redis.crc import key_slot
@@ -10,7 +9,7 @@ from recourse_bandit.errors import InvalidInputError
 from recourse_service.config import RedisSettings
 from recourse_service.stores import open_store
 from recourse_service.stores.base import StoreUnavailableError, Write
-from tests.support.processes import DURABLE, RedisServer, free_port, wait_until
+from tests.support.processes import DURABLE, RedisServer, free_port, make_certificate, wait_until
 from tests.support.proxy import LossyProxy
 from tests.support.service import ask, configure, refused, serving, status, tell
 
@@ -173,7 +172,8 @@ def test_a_worker_forgets_what_a_failover_lost(directory, redis_server):
     with serving(directory, redis_server.url) as client:
         kept = ask(client)
         lagging = {key: redis.dump(key) for key in redis.keys()}  # noqa: SIM118
-        before = status(client), client.desk.adviser.snapshot()
+        status(client)
+        before = client.desk.adviser.snapshot()
         tell(client, kept["id"])
         ask(client, 1)
         assert status(client)["recommended"] == 2
@@ -186,7 +186,7 @@ def test_a_worker_forgets_what_a_failover_lost(directory, redis_server):
             failover.hset("{recourse}:rows", mapping=snapshots).execute()
 
         assert status(client).items() >= {"recommended": 1, "improved": 0, "pending": 1}.items()
-        assert client.desk.adviser.snapshot() == before[1]
+        assert client.desk.adviser.snapshot() == before
 
 
 def test_the_service_follows_a_sentinel_to_the_new_primary(directory, redis_server, tmp_path):
@@ -206,15 +206,7 @@ def test_the_service_follows_a_sentinel_to_the_new_primary(directory, redis_serv
 
 
 async def test_tls_and_a_password_work_and_the_password_is_never_shown(connect, tmp_path):
-    certificate, key, port = tmp_path / "certificate.pem", tmp_path / "key.pem", free_port()
-    subprocess.run(
-        [
-            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
-        ],
-        check=True,
-        capture_output=True,
-    )
+    (certificate, key), port = make_certificate(tmp_path), free_port()
     tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
     with RedisServer(tmp_path, *tls, "--tls-auth-clients", "no", "--requirepass", "right-one"):
         address, trust = f"127.0.0.1:{port}", f"?ssl_ca_certs={certificate}"

@@ -19,6 +19,20 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def make_certificate(directory):
+    """Return the files of a self-signed certificate for 127.0.0.1, and of its key."""
+    certificate, key = directory / "certificate.pem", directory / "key.pem"
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    return certificate, key
+
+
 def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while True:

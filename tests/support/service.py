@@ -1,5 +1,6 @@
 """A small generated deployment, and the service around it in this process."""
 
+import json
 from contextlib import contextmanager
 from functools import cache
 
@@ -8,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from recourse_bandit import Deployment
 from recourse_bandit.deployment import schema_of
+from recourse_bandit.learner import Learner
 from recourse_bandit.models import save_estimator
 from recourse_bandit.population import Population
 from recourse_bandit.settings import Settings
@@ -88,6 +90,24 @@ def ask(client, number=0, headers=None, **fields):
 
 def tell(client, id, result="improved", **fields):
     return client.post(f"/v1/recommendations/{id}/outcome", json={"result": result, **fields})
+
+
+def travel(client, days):
+    now = client.desk.clock()
+    client.desk.clock = lambda: now + days * 86_400
+
+
+def replay(directory, entries):
+    """Return a learner that was given the log directly, with no service and no snapshot."""
+    learner = Learner(Deployment.load(directory))
+    for entry in map(json.loads, entries):
+        if "trial" in entry:
+            learner.apply(entry)
+    return learner
+
+
+def whole_log(client):
+    return client.run(client.desk.ledger.store.read_log, 0, 1_000_000)
 
 
 def status(client):

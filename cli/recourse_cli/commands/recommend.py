@@ -1,6 +1,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,6 +105,8 @@ def _printed_as_json(answers: Iterator[Answer]) -> Iterator[Answer]:
 def _write_table(path: Path, answers: Iterator[Answer]) -> None:
     from recourse_analysis.reporting import write_csv
 
+    first = list(islice(answers, 1))  # bad input shows here, before an earlier file is replaced
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(mode=0o600)
-    write_csv(path, _CSV_COLUMNS, ([each.get(name) for name in _CSV_COLUMNS] for each in answers))
+    rows = ([each.get(name) for name in _CSV_COLUMNS] for each in chain(first, answers))
+    write_csv(path, _CSV_COLUMNS, rows)

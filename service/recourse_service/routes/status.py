@@ -1,5 +1,6 @@
 """How the service and its learning stand."""
 
+from hashlib import sha256
 from typing import Any
 
 from fastapi import Response
@@ -40,6 +41,15 @@ async def get_evidence(call: Call) -> Json:
     """For each kind of change: the chance that it helps, and the outcomes behind that."""
     await call.desk.follower.catch_up()
     return Json(call.desk.adviser.learner.evidence())
+
+
+@reading.get("/v1/learner", response_model=dict[str, int | str])
+async def identify_learner(call: Call) -> Json:
+    """A digest of all that this worker has learned, for comparing replicas at one position."""
+    desk = call.desk
+    await desk.follower.catch_up()
+    digest = sha256(desk.adviser.snapshot()).hexdigest()
+    return Json({"log_position": desk.follower.position, "digest": digest})
 
 
 @reading.get("/v1/outcomes/summary", response_model=dict[str, Any])

@@ -1,0 +1,113 @@
+"""A worker on a full store against one on an empty store.
+
+The decisions are copies of real answers under new ids, spread over two years. A tenth are pending.
+RECOURSE_BENCHMARK_DECISIONS sets their count; a million take several minutes and 5 GB.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+from redis import Redis
+
+from benchmarks.harness import Row, duration
+from benchmarks.serving import cpu_seconds, credit_deployment, empty_store, load, peak_megabytes
+from recourse_bandit import Deployment
+from recourse_bandit.durations import SECONDS_PER_DAY
+from recourse_bandit.events import make_report, revise
+from recourse_service.bodies import Question
+from recourse_service.desk import open_desk
+from recourse_service.personal import holder_of, keep
+from recourse_service.records import entry_write, personal_key
+from recourse_service.stores.base import Write
+from tests.support.processes import Service
+
+DECISIONS = int(os.environ.get("RECOURSE_BENCHMARK_DECISIONS", 50_000))
+STORES = os.environ.get("RECOURSE_BENCHMARK_STORES", "SQLite,Redis").split(",")
+PAGES = "/v1/status", "/v1/outcomes/summary", "/v1/recommendations?state=pending"
+
+
+async def _fill(directory: Path, store: str, people: pd.DataFrame) -> None:
+    async with open_desk(Deployment.load(directory), store) as desk:
+        questions = [Question(features=each, dry_run=True) for each in people.to_dict("records")]
+        records = [await desk.ask(question, "benchmark") for question in questions]
+        models: list[Any] = [record for record in records if record.status == "recommended"]
+        now, settled, writes = time.time(), DECISIONS * 9 // 10, []
+        for number in range(DECISIONS):
+            model = models[number % len(models)]
+            if number < settled:
+                age = 730 - 640 * number / settled
+            else:
+                age = 80 * (DECISIONS - number) / (DECISIONS - settled)
+            at = now - age * SECONDS_PER_DAY
+            id = f"{int(at * 1000):012x}{os.urandom(10).hex()}"
+            stamp, deadline = {"id": id, "at": at}, at + 90 * SECONDS_PER_DAY
+            decision = model.entry["decision"] | stamp | {"deadline": deadline}
+            entry = model.entry | {"at": at, "decision": decision}
+            entry["trial"] = model.entry["trial"] | stamp
+            write: Write = entry_write(entry)
+            subject = f"applicant-{number}"
+            holder = holder_of(desk.ledger, subject, at)
+            keep(write, personal_key(id), holder, model.personal | {"subject_id": subject})
+            keep(write, f"open/{desk.ledger.token(subject)}", holder, {"id": id})
+            if number < settled:
+                seen = at + (10 + number % 70) * SECONDS_PER_DAY
+                report = make_report("improved" if number % 3 else "not_improved", at, seen)
+                write.absorb(
+                    entry_write(entry | revise(entry["trial"], report) | {"at": seen}, entry)
+                )
+            writes.append(write)
+            if len(writes) == 1000 or number == DECISIONS - 1:
+                await desk.ledger.store.commit(writes)
+                writes = []
+
+
+def _bytes_used(directory: Path, store: str) -> int:
+    if store == "sqlite":
+        return (directory / "store.sqlite3").stat().st_size
+    return Redis.from_url(store).info("memory")["used_memory"]
+
+
+def _observe(directory: Path, store: str, name: str) -> Iterator[Row]:
+    start = time.perf_counter()
+    with Service(directory, store=store) as service:
+        seconds, cpu = time.perf_counter() - start, cpu_seconds(service)
+        yield Row("start-up", "command", name, f"{duration(seconds)}, {duration(cpu)} of CPU")
+        for page in PAGES:
+            waits = [service.client.get(page).raise_for_status().elapsed for _ in range(30)]
+            yield Row(page, "HTTP", name, duration(median(waits).total_seconds()))
+        yield Row(
+            "advice",
+            "HTTP",
+            f"{name}, 1 connection",
+            str(load(service, directory, 3, 1, unique=True)),
+        )
+        yield Row(
+            "advice",
+            "HTTP",
+            f"{name}, 64 connections",
+            str(load(service, directory, 3, unique=True)),
+        )
+        yield Row("a worker's peak memory", "HTTP", name, f"{peak_megabytes(service):.0f} MB")
+
+
+def measure() -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        directory, people = credit_deployment(Path(folder), "logistic")
+        with Service(directory):  # fills the compiler's cache
+            pass
+        for kind in STORES:
+            with empty_store(kind, directory) as store:
+                yield from _observe(directory, store, f"{kind}, empty")
+            with empty_store(kind, directory) as store:
+                asyncio.run(_fill(directory, store, people))
+                name = f"{kind}, {DECISIONS:,} decisions"
+                each = _bytes_used(directory, store) / DECISIONS
+                yield Row("size of the store", "command", name, f"{each:,.0f} bytes a decision")
+                yield from _observe(directory, store, name)
