@@ -19,8 +19,8 @@ def test_reasons_are_ranked_by_lost_score_and_say_which_way(writer):
     notice = writer.write({"income": 20, "debt": 20, "cards": 0, "defaulted": 0})
 
     assert [reason["sentence"] for reason in notice.facts["reasons"]] == [
-        "Debt (20) is too high.",
-        "Income (20) is too low.",
+        "Debt too high (20).",
+        "Income too low (20).",
     ]
 
 
@@ -37,7 +37,7 @@ def test_the_text_holds_the_reasons_the_ways_and_what_must_stay(writer):
 
     for expected in (
         "Reference: A & B",
-        "  1. Debt (15) is too high.",
+        "  1. Debt too high (15).",
         "  - Lower debt from 15 to 0.",
         "  - Raise income from 30 to 60.",
         "What must stay the same",

@@ -38,7 +38,10 @@ class Auditor:
             self._solver: Solver = AdditiveSolver(deployment, model, grid)
         else:
             self._solver = TreeSolver(deployment, model, grid) if model.leaves else self._search
-        self.is_exact = self._solver is not self._search
+        self.is_exact = isinstance(self._solver, AdditiveSolver | TreeSolver)
+        # The deployment's own cost, but for the one that is not made of single moves.
+        kind = deployment.costs.kind
+        self.advice_cost: ShiftKind = "l1" if kind == "mahalanobis" else kind
 
     def cheapest(
         self,
@@ -109,11 +112,9 @@ class Auditor:
 
     def fallback(self, person: Person, limits: Limits) -> Found:
         """Serve as a Recommender's `fallback`: actions of rising margin, or a proof of none."""
-        if self._solver_for(limits.model) is self._search:
+        if isinstance(self._solver_for(limits.model), SearchSolver):
             return Found(person.values[None][:0])
-        kind = self.deployment.costs.kind
-        question = Question("l1" if kind == "mahalanobis" else kind, limits.max_changes)
-        solver, options = self._pose(person, limits, question)
+        solver, options = self._pose(person, limits, Question(self.advice_cost, limits.max_changes))
         cheapest = solver.solve(options, limits.model)
         if not cheapest.found.item():
             return Found(cheapest.targets[:0], cheapest.states.item() == IMPOSSIBLE)
@@ -123,7 +124,7 @@ class Auditor:
     def rehearse(self) -> None:
         """Run the compiled search once, so that no request has to wait for the compiler."""
         if self.is_exact:
-            self.cheapest(self.deployment.population.sample(1, np.random.default_rng(0)))
+            self.cheapest(self.deployment.population.prototypes[:1])
 
     def _pose(self, person: Person, limits: Limits, question: Question) -> tuple[Solver, Options]:
         solver = self._solver_for(limits.model)

@@ -27,8 +27,8 @@ def findings(audit: Audit) -> list[str]:
     if not overall["refused"]:
         return [f"The model refuses none of these {overall['audited']:,} people."]
     sentences = [
-        f"The model refuses {overall['refused']:,} of {overall['audited']:,} people. "
-        f"{'At least ' * audit.is_lower_bound}{overall['with_recourse']:,} of them "
+        f"The model refuses {overall['refused']:,} of {overall['audited']:,} people. Of those, "
+        f"{'at least ' * audit.is_lower_bound}{overall['with_recourse']:,} "
         f"({percent(overall['share'])}) could be approved by changes open to them."
     ]
     if overall["impossible"]:

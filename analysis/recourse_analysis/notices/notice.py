@@ -50,12 +50,13 @@ class NoticeWriter:
     ) -> Notice | None:
         """Write a notice that offers the person's flipset, or None if the model approves them.
 
-        As for advice, the deployment's limits apply where none are given, and its invalidation
-        target gives way if no action meets it.
+        As for advice, the deployment's cost applies, and its limits where none are given. Its
+        invalidation target gives way if no action meets it.
         """
         person = features if isinstance(features, Person) else self.deployment.schema.read(features)
         advice = self.deployment.settings.advice
         limits: dict[str, Any] = {
+            "cost": self._auditor.advice_cost,
             "fixed": fixed,
             "max_changes": advice.max_changes if max_changes is None else max_changes,
             "cutoff": cutoff,

@@ -70,9 +70,9 @@ def principal_reasons(
 def _sentence(feature: Feature, value: Value, is_low: bool) -> str:
     label = feature.label[:1].upper() + feature.label[1:]
     if value is None or value in feature.settings.special:
-        return f"{label} is not known."
+        return f"{label} not known."
     if feature.is_flag:
         return f"{label}: {'yes' if value else 'no'}."
     if feature.is_category:
-        return f"{label} is {show(feature, value)}."
-    return f"{label} ({show(feature, value)}) is too {'low' if is_low else 'high'}."
+        return f"{label}: {show(feature, value)}."
+    return f"{label} too {'low' if is_low else 'high'} ({show(feature, value)})."
