@@ -133,13 +133,14 @@ class RefittedForest(FixedPolicy):
 
         self.window = setting.window
         state = np.random.RandomState(setting.seed)
-        self.forest = ExtraTreesRegressor(50, bootstrap=True, max_samples=0.25, random_state=state)
+        self.forest = ExtraTreesRegressor(50, bootstrap=True, random_state=state)
         self.rows: list[Floats] = []
         self.rewards: dict[int, float] = {}
         self.stale = self.fitted = False
 
     def rate(self, candidates: Candidates, rng: Generator) -> Floats:
         if self.stale:
+            self.forest.set_params(max_samples=max(round(len(self.rows) / 4), 1))
             self.forest.fit(self.rows, list(self.rewards.values()))
             self.stale, self.fitted = False, True
         if not self.fitted:

@@ -63,7 +63,7 @@ class Simulation:
         list[str] | None,
         Option("--set", metavar="POLICY.OPTION=VALUE", help="Such as otf-linucb.bonus=0.5."),
     ] = None
-    by: Annotated[str | None, Option(help="DIR, paper: the feature that gives the groups.")] = None
+    by: Annotated[str | None, Option(help="DIR, paper: the column that gives the groups.")] = None
     proxies: Annotated[str | None, Option(help="DIR: features that cause nothing.")] = None
     oracle: Annotated[
         str | None, Option(metavar="FILE.py:FUNCTION", help="DIR: run your own oracle.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from recourse_analysis.audit.auditor import Auditor
-from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.arrays import Bools, Floats, Ints
 from recourse_bandit.candidates import Proposer
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
@@ -29,6 +29,7 @@ class Case(NamedTuple):
     targets: Floats
     candidates: Candidates
     valid: Bools
+    scores: Floats  # the model's, for each target, before the candidates round them
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Cases:
                 each.append(None)
                 continue
             valid = np.array([found.is_valid(row) for row in range(len(found))])
-            each.append(Case(person.values, found.targets, found.candidates(0.0), valid))
+            after = model.scores(found.margins)
+            each.append(Case(person.values, found.targets, found.candidates(0.0), valid, after))
         settings = deployment.settings
         setting = Setting(
             len(deployment.population.prototypes),
@@ -64,7 +66,7 @@ class Cases:
         )
         return cls(each, np.array(scores), setting, settings.learning, deployment.costs.reluctance)
 
-    def moves(self) -> tuple[Any, Floats, Floats]:
+    def moves(self) -> tuple[Ints, Floats, Floats]:
         """Stack every action, for a model to judge at once: whose it is, from what, to what."""
         found = [case for case in self.each if case]
         person = np.repeat(np.arange(len(self.each)), self._counts())
@@ -76,13 +78,14 @@ class Cases:
         before = np.vstack([np.broadcast_to(case.before, case.targets.shape) for case in found])
         return person, before, np.vstack([case.targets for case in found])
 
-    def stacked(self, field: str) -> Any:
-        """Return one field of the candidates, in the order of `moves`."""
-        return np.concatenate([getattr(case.candidates, field) for case in self.each if case])
+    def prototypes(self) -> Ints:
+        """Return the prototype of each action, in the order of `moves`."""
+        return np.concatenate([case.candidates.prototype for case in self.each if case])
 
     def verified(self, verifier: Verifier) -> Self:
         person, before, targets = self.moves()
-        trusted = verifier.trusts(before, targets, self.scores[person], self.stacked("score"))
+        after = np.concatenate([case.scores for case in self.each if case])
+        trusted = verifier.trusts(before, targets, self.scores[person], after)
         each = [
             case and case._replace(candidates=case.candidates._replace(trusted=part.copy()))
             for case, part in zip(self.each, self._split(trusted), strict=True)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from recourse_bandit.arrays import Floats
+from recourse_bandit.arrays import Floats, Ints
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
-from recourse_bandit.onboarding import read_history
+from recourse_bandit.onboarding import History, read_history
+from recourse_bandit.onboarding.choices import find_column
 from recourse_bandit.policies.options import require_within
 from recourse_bandit.tables import Source
 from recourse_bandit.verifier import Verifier, training_set
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Takes people before and after an action, row by row; returns each chance of a good outcome.
 Oracle = Callable[["pd.DataFrame", "pd.DataFrame"], Any]
 MOST_ORACLE_ROWS = 10_000
+MOST_GROUPS = 300
 
 
 class Replay:
@@ -48,9 +50,6 @@ class Replay:
             raise InvalidInputError(
                 "Proxies must leave at least one feature, and cannot go with your own oracle."
             )
-        protected = [each.name for each in schema.features if each.settings.protected]
-        by = by or next(iter(protected), None)
-        column = schema.column(by) if by else None
 
         history = read_history(deployment, table)
         order = default_rng(0).permutation(len(history.good))
@@ -58,26 +57,23 @@ class Replay:
         self._held_out = history.people.values[held_out], history.good[held_out]
         if not oracle and len(set(self._held_out[1])) < 2:
             raise InvalidInputError("The held-out rows need both outcomes. Use a larger table.")
-        self._training = training_set(deployment, history)
+        self._verifier, self._training = deployment.verifier, training_set(deployment, history)
         known = order[~np.isin(order, list(history.people.unseen))][: 20 * MOST_PEOPLE]
         refused = known[~deployment.model.approves(history.people.values[known])]
         refused = refused[: min(people, MOST_PEOPLE)]
         self._cases = Cases.propose(deployment, [history.people.person(row) for row in refused])
         self._cases.moves()  # fails early where no one has an action
-        self._groups = np.zeros(len(refused), dtype=np.int64), ["everyone"]
-        if column is not None:
-            feature, codes = schema.features[column], history.people.values[refused, column]
-            decode = feature.decode if feature.is_category else None
-            self._groups = split_into_groups(feature.name, codes, decode)
+        self._groups = _groups(deployment, history, by, refused)
 
     def build(self, seed: int, rounds: int, *, verifier: bool = False) -> DeploymentWorld:
         rng, cases = default_rng(seed), self._cases
         if verifier:
-            cases = cases.verified(Verifier.fit(self._source, *self._training, seed))
+            judge = self._verifier or Verifier.fit(self._source, *self._training, seed)
+            cases = cases.verified(judge)
         _, before, targets = cases.moves()
         helps = self._ask(before, targets) if self._oracle else self._estimate(targets, rng)
         quirks = rng.normal(0, self._noise, cases.setting.prototypes + 1)
-        helps = np.clip(helps + quirks[cases.stacked("prototype")], 0, 1)
+        helps = np.clip(helps + quirks[cases.prototypes()], 0, 1)
         arrivals = rng.integers(len(cases.each), size=rounds)
         cast = Cast(arrivals, self._groups[0][arrivals], self._groups[1])
         return DeploymentWorld(seed, cast, cases, [cases.offers(helps)])
@@ -127,3 +123,24 @@ class Replay:
                 "The oracle must return one chance from 0 to 1 for each row it is given.", "oracle"
             )
         return helps
+
+
+def _groups(
+    deployment: Deployment, history: History, by: str | None, people: Ints
+) -> tuple[Ints, list[str]]:
+    """Group by any column of the table, even one the model never sees; or by a protected one."""
+    protected = (name for name, each in deployment.settings.features.items() if each.protected)
+    if not (by := by or next(protected, None)):
+        return np.zeros(len(people), dtype=np.int64), ["everyone"]
+    name = find_column(by, list(history.frame.columns), "--by")
+    cells = history.frame[name].iloc[people]
+    if cells.dtype.kind in "iuf" and not (
+        name in deployment.settings.features and deployment.settings.features[name].categories
+    ):
+        return split_into_groups(name, cells.to_numpy(dtype=np.float64, na_value=np.nan))
+    codes, values = cells.astype("string").factorize(sort=True)
+    if len(values) > MOST_GROUPS:
+        raise InvalidInputError(
+            f"{name} has {len(values):,} values. Give --by a column with at most {MOST_GROUPS}."
+        )
+    return split_into_groups(name, np.where(codes < 0, np.nan, codes), lambda at: values[int(at)])

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.policies import check_policy_name
+from recourse_bandit.policies.base import Policy
 from recourse_bandit.policies.options import require_within
 from recourse_simulator.conditions import Conditions
 from recourse_simulator.results import Results, Summary, summarise
@@ -19,6 +21,7 @@ MOST_ROUNDS, MOST_TRIALS = 10_000_000, 10_000
 _WARM_UP_ROUNDS = 50
 
 Advance = Callable[[int], None]
+Trial = TypeVar("Trial")
 
 
 class Entry(NamedTuple):
@@ -37,6 +40,14 @@ class Plan(NamedTuple):
     seed: int = 0  # trial i has the seed `seed + i`
     jobs: int | None = None  # processes; by default one for each core
     cluster: str | None = None  # the address of a Dask scheduler
+
+    @property
+    def workers(self) -> int:
+        return min(self.jobs or cpu_count(), self.trials)
+
+    @property
+    def is_local(self) -> bool:
+        return self.workers == 1 and not self.cluster
 
     def check(self) -> None:
         require_within("rounds", self.rounds, 1, MOST_ROUNDS)
@@ -64,23 +75,17 @@ def simulate(
 def run_study(
     scenario: Scenario, entries: Mapping[str, Entry], plan: Plan, advance: Advance | None = None
 ) -> Results:
-    plan.check()
     if not entries:
         raise InvalidInputError("Name at least one policy.")
     for entry in entries.values():
         check_policy_name(entry.policy)
-    seeds = range(plan.seed, plan.seed + plan.trials)
-    jobs = min(plan.jobs or cpu_count(), plan.trials)
-    if jobs == 1 and not plan.cluster:
-        trials = [_trial(scenario, entries, seed, plan.rounds, advance) for seed in seeds]
-    else:
-        trials = []
-        with _workers(jobs, plan.cluster):
-            tasks = (delayed(_trial)(scenario, entries, seed, plan.rounds) for seed in seeds)
-            for trial in Parallel(return_as="generator", batch_size=1)(tasks):
-                trials.append(trial)
-                if advance:
-                    advance(plan.rounds * len(entries))
+    # Work done in this process can report each thousand rounds; workers report whole trials.
+    work = partial(_trial, scenario, entries, plan.rounds, advance if plan.is_local else None)
+    trials = []
+    for trial in map_trials(plan, work):
+        trials.append(trial)
+        if advance and not plan.is_local:
+            advance(plan.rounds * len(entries))
     conditions = next(iter(entries.values())).conditions
     return Results(
         {label: [trial[label] for trial in trials] for label in entries},
@@ -90,27 +95,43 @@ def run_study(
     )
 
 
+def map_trials(plan: Plan, work: Callable[[int], Trial]) -> Iterator[Trial]:
+    """Yield `work(seed)` for each of the plan's seeds, in order, wherever the plan has it run."""
+    plan.check()
+    seeds = range(plan.seed, plan.seed + plan.trials)
+    if plan.is_local:
+        yield from (_on_one_thread(work, seed) for seed in seeds)
+        return
+    with _workers(plan.workers, plan.cluster):
+        tasks = (delayed(_on_one_thread)(work, seed) for seed in seeds)
+        yield from Parallel(return_as="generator", batch_size=1)(tasks)
+
+
+def _on_one_thread(work: Callable[[int], Trial], seed: int) -> Trial:
+    """Sums are then taken in the same order on any worker."""
+    with threadpool_limits(1):
+        return work(seed)
+
+
 def _trial(
     scenario: Scenario,
     entries: Mapping[str, Entry],
-    seed: int,
     rounds: int,
-    advance: Advance | None = None,
+    advance: Advance | None,
+    seed: int,
 ) -> dict[str, Summary]:
-    # One thread, so that sums are taken in the same order on any worker.
-    with threadpool_limits(1):
-        verifier = any(entry.policy == "tap" for entry in entries.values())
-        world = scenario.build(seed, rounds, verifier=verifier)
-        summaries = {}
-        for label, (name, conditions, options) in entries.items():
-            warm_up(world, policy_for(world, name, conditions, **options))
-            policy = policy_for(world, name, conditions, **options)
-            run = play(world, policy, conditions, advance=advance)
-            summaries[label] = summarise(run, world.cast, conditions)
-        return summaries
+    verifier = any(entry.policy == "tap" for entry in entries.values())
+    world = scenario.build(seed, rounds, verifier=verifier)
+    summaries = {}
+    for label, (name, conditions, options) in entries.items():
+        warm_up(world, policy_for(world, name, conditions, **options))
+        policy = policy_for(world, name, conditions, **options)
+        run = play(world, policy, conditions, advance=advance)
+        summaries[label] = summarise(run, world.cast, conditions)
+    return summaries
 
 
-def warm_up(world: World, throwaway: Any) -> None:
+def warm_up(world: World, throwaway: Policy) -> None:
     """Play a few rounds, so that compiling is not counted as a policy's time."""
     play(world, throwaway, Conditions("fixed:1", feedback="both"), rounds=_WARM_UP_ROUNDS)
 

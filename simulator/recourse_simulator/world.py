@@ -57,9 +57,15 @@ class Cast:
 class World(Protocol):
     """One trial's people, actions and oracle. Any number of policies can play it."""
 
-    seed: int
-    cast: Cast
-    reluctance: float  # policies are told that people act with chance exp(-reluctance * cost)
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def cast(self) -> Cast: ...
+
+    @property
+    def reluctance(self) -> float:
+        """Policies are told that people act with chance exp(-reluctance * cost)."""
 
     def setting(self, window: float) -> Setting: ...
 

@@ -17,10 +17,8 @@ DAY, START, ROUNDS = 86_400, 20_000, 120
 
 
 @pytest.mark.parametrize("name", ["otf-bayes", "otf-linucb", "nearest", "tap"])
-def test_the_service_makes_the_simulators_decisions(recourse, tmp_path, name):
+def test_the_service_makes_the_simulators_decisions(tmp_path, name):
     directory = lender(tmp_path, policy=name)
-    if name == "tap":
-        recourse("fit-verifier", directory)
     deployment = Deployment.load(directory)
     world = Replay(deployment, people=40).build(0, ROUNDS, verifier=name == "tap")
     conditions = Conditions("geometric:0.2", window=90, feedback="both")
