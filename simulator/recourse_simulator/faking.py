@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import default_rng
 
+from recourse_bandit.policies import check_policy_name
 from recourse_bandit.policies.options import require_within
-from recourse_simulator.conditions import Conditions
+from recourse_simulator.results import Estimate, estimate
 from recourse_simulator.runner import Response, play, policy_for
+from recourse_simulator.study import Entry, Plan, map_trials
 from recourse_simulator.world import Offer, Scenario, World
 
 _FAKING_STREAM = 111
@@ -26,6 +29,14 @@ class Faking:
         require_within("willing", self.willing, 0, 1)
         require_within("check-chance", self.check_chance, 0, 1)
         require_within("fine-multiple", self.fine, 0, 1e6)
+
+    def assumptions(self) -> list[str]:
+        return [
+            f"{self.willing:.0%} of people lie when that beats both effort and giving up.",
+            f"With checks, a lie is caught with chance {self.check_chance:g}; with fines, it then "
+            f"costs {self.fine:g} times the mean value of approval.",
+            "A lie that is not caught is reported as an improvement.",
+        ]
 
 
 class Fakers:
@@ -72,35 +83,44 @@ class Effects(NamedTuple):
 
 def compare_faking(
     scenario: Scenario,
-    policy: str,
-    conditions: Conditions,
+    entry: Entry,
     faking: Faking,
-    *,
-    rounds: int,
-    trials: int,
-    seed: int = 0,
+    plan: Plan,
     advance: Callable[[int], None] = lambda steps: None,
-) -> dict[str, list[Effects]]:
-    """Play the same people four ways, and return each trial's effects. `advance` counts trials."""
-    require_within("rounds", rounds, 1, 10_000_000)
-    require_within("trials", trials, 1, 10_000)
-    require_within("seed", seed, 0, 2**32)
+) -> dict[str, dict[str, Estimate]]:
+    """Play the same people four ways, and estimate their `Effects`. `advance` counts trials."""
+    plan.check()
+    check_policy_name(entry.policy)
     cases = {
         "honest": Faking(willing=0),
         "unchecked": Faking(faking.willing),
         "checked": Faking(faking.willing, faking.check_chance),
         "checked_and_fined": faking,
     }
-    effects: dict[str, list[Effects]] = {name: [] for name in cases}
-    for trial in range(trials):
-        world = scenario.build(seed + trial, rounds, verifier=policy == "tap")
-        for name, case in cases.items():
-            fakers = Fakers(world, case)
-            run = play(world, policy_for(world, policy, conditions), conditions, fakers)
-            seemed = run.improved | (fakers.lied & ~fakers.caught)
-            columns = run.improved, seemed, fakers.lied, fakers.caught, run.reward
-            advised = max(1, int(np.count_nonzero(run.row >= 0)))
-            shares = [float(column.sum() / advised) for column in columns]
-            effects[name].append(Effects._make([*shares, float(run.regret.sum())]))
+    trials = []
+    for trial in map_trials(plan, partial(_play_cases, scenario, entry, cases, plan.rounds)):
+        trials.append(trial)
         advance(1)
+    return {
+        name: {
+            figure: estimate(getattr(trial[name], figure) for trial in trials)
+            for figure in Effects._fields
+        }
+        for name in cases
+    }
+
+
+def _play_cases(
+    scenario: Scenario, entry: Entry, cases: dict[str, Faking], rounds: int, seed: int
+) -> dict[str, Effects]:
+    policy, conditions, options = entry
+    world, effects = scenario.build(seed, rounds, verifier=policy == "tap"), {}
+    for name, case in cases.items():
+        fakers = Fakers(world, case)
+        run = play(world, policy_for(world, policy, conditions, **options), conditions, fakers)
+        seemed = run.improved | (fakers.lied & ~fakers.caught)
+        columns = run.improved, seemed, fakers.lied, fakers.caught, run.reward
+        advised = max(1, int(np.count_nonzero(run.row >= 0)))
+        shares = [float(column.sum() / advised) for column in columns]
+        effects[name] = Effects._make([*shares, float(run.regret.sum())])
     return effects

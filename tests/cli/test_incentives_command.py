@@ -93,6 +93,7 @@ def test_the_summary_marks_what_was_assumed_and_doubts_odd_units(recourse, lende
         ((*PRICES, "--fine", "500 USD"), "--value is 1000 EUR, but --fine is 500 USD"),
         ((*PRICES, "--fine", "10%"), "not a share"),
         ((*PRICES, "--fine", "lots"), "Write a number"),
+        ((*PRICES, "--budget", "1e30"), "Give at most"),
         ((*PRICES, "--budget", "0.1"), "write 10%"),
         ((*PRICES, "--budget", "5000 EUR"), "counted in checks"),
         ((*PRICES, "--budget", "5", "--spend", "6"), "takes 6 checks of a budget of 5"),

@@ -6,6 +6,7 @@ from typing import Self
 
 from recourse_analysis.amounts import check_amount
 from recourse_bandit.errors import InvalidInputError, quote
+from recourse_bandit.features import LARGEST_AMOUNT
 
 _AMOUNT = re.compile(
     r"(?P<before>[$€£¥₹]|[A-Z]{3})? ?"
@@ -30,6 +31,8 @@ class Amount:
                 f"{name} is {quote(text)}. Write a number such as 1500 or '1500 EUR'.", name
             )
         number = check_amount(name, float(match["number"].replace(",", "")))
+        if number > LARGEST_AMOUNT:
+            raise InvalidInputError(f"{name} is {number:g}. Give at most {LARGEST_AMOUNT:g}.", name)
         return cls(name, number, match["before"] or match["after"] or "")
 
     def __str__(self) -> str:
