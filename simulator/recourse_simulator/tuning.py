@@ -22,6 +22,7 @@ from recourse_simulator.world import Options, Scenario
 FEWEST_SUCCESSES = 20
 MOST_WINDOWS = 50
 USUAL_CAPTURE = 0.9
+CAPTURE_SLACK = 0.01  # the share is a sample, and must not fail its own quantile by luck
 TOLERATED_REGRET = 0.05  # a window is passed over only if it surely adds more than this share
 
 
@@ -88,7 +89,8 @@ class Tuning:
     def recommended(self) -> float:
         """The shortest window that captures enough successes, at no clear cost in regret."""
         captured = {window: each.mean for window, each in self.each("captured").items()}
-        enough = [window for window in self.windows if captured[window] >= self.capture]
+        least = self.capture - CAPTURE_SLACK
+        enough = [window for window in self.windows if captured[window] >= least]
         if not enough:
             return self.windows[-1]
         regret = self.each("regret")
@@ -110,7 +112,7 @@ class Tuning:
             f"Wait {window:g} days ({self._rounds(window):,} rounds): that captures "
             f"{captured:.0%} of the successes, with about {queue:,.0f} decisions pending."
         )
-        if captured < self.capture:
+        if captured < self.capture - CAPTURE_SLACK:
             said += f" No window tried captures {self.capture:.0%}; this is the longest."
         if 2 * self._rounds(window) > self.results.rounds:
             said += " The run is short beside this window: give more --rounds to judge regret."
