@@ -8,11 +8,20 @@ from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from statistics import median
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("RECOURSE_TEST_DATA", ROOT.parent / "shared" / "data"))
 PEERS = Path(os.environ.get("RECOURSE_PEERS", Path.home() / ".cache" / "recourse-bandit-peers"))
+# A child's `ru_maxrss` starts at its parent's size, so the child reports its own peak.
+_MEASURED = """
+import atexit, pathlib, re, sys
+status, peak = pathlib.Path("/proc/self/status"), pathlib.Path(sys.argv[1])
+atexit.register(lambda: peak.write_text(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]))
+from recourse_cli.main import main
+main(sys.argv[2:])
+"""
 
 
 class Row(NamedTuple):
@@ -64,16 +73,14 @@ def median_seconds(action: Callable[[], object], repeats: int = 5) -> float:
 def run_command(*arguments: object, keep_output: bool = True) -> Run:
     """Run `recourse` in a process of its own."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "recourse_cli", *map(str, arguments)],
-        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
-        text=True,
-    ) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"recourse {arguments[0]} failed")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    with NamedTemporaryFile("r") as peak:
+        done = subprocess.run(
+            [sys.executable, "-c", _MEASURED, peak.name, *map(str, arguments)],
+            stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
+            text=True,
+            check=True,
+        )
+        return Run(time.perf_counter() - start, float(peak.read()) / 1024, done.stdout or "")
 
 
 def duration(seconds: float) -> str:

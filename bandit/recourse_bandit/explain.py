@@ -9,6 +9,7 @@ from recourse_bandit.schema import Schema
 
 ALREADY_FAVOURABLE = "The model already gives a favourable decision."
 KEEP_THE_REST = "Everything else must stay as it is."
+_LEADING_UNITS = {"$", "£", "€", "¥", "₹"}
 
 
 def show(feature: Feature, value: Value) -> str:
@@ -17,8 +18,10 @@ def show(feature: Feature, value: Value) -> str:
         return "not given"
     if feature.is_category:
         return f'"{value}"' if isinstance(value, str) else str(value)
-    unit = feature.settings.unit
-    return f"{value:,.12g}{'' if not unit else unit if unit == '%' else f' {unit}'}"
+    amount, unit = f"{value:,.12g}", feature.settings.unit or ""
+    if unit in _LEADING_UNITS:
+        return f"-{unit}{amount[1:]}" if amount.startswith("-") else f"{unit}{amount}"
+    return amount + (unit if unit in ("", "%") else f" {unit}")
 
 
 def describe_changes(schema: Schema, before: Floats, after: Floats) -> list[Change]:

@@ -12,7 +12,7 @@ from recourse_bandit.arrays import Floats, Ints, compiled
 from recourse_bandit.candidates.ladder import Bits
 from recourse_bandit.candidates.moves import Records
 
-_CHANGE_OVERHEAD = 0.15  # of the mean move's cost: one change is easier than two half as large
+_CHANGE_OVERHEAD = 0.3  # of the mean move's cost: one change is easier than two half as large
 _TOO_WEAK = 1e-3  # discount on a move that could not do its share of the work
 _LEAST_DRAWN = 0.25  # standard deviations; a smaller move that nothing needs only clutters a letter
 _IDLE_ODDS = 0.6  # scales the lot of a column that neither the model nor the history favours

@@ -14,7 +14,7 @@ def evidence(directory: Directory, store: StoreUrl = None, as_json: AsJson = Fal
     import asyncio
 
     from recourse_bandit.deployment import Deployment
-    from recourse_cli.output import print_json, print_table, say
+    from recourse_cli.output import print_json
     from recourse_service.desk import open_desk
 
     async def read() -> dict[str, Any]:
@@ -25,7 +25,13 @@ def evidence(directory: Directory, store: StoreUrl = None, as_json: AsJson = Fal
     known = asyncio.run(read())
     if as_json:
         print_json(known)
-        return
+    else:
+        print_evidence(known)
+
+
+def print_evidence(known: dict[str, Any]) -> None:
+    from recourse_cli.output import print_table, say
+
     say(f"{known['recommended']:,} pieces of advice, {known['outcomes']:,} outcomes.")
     if known["changes"]:
         headers = "Change", "Verdict", "Chance it helps", "Effect", "Advised", "Outcomes"
