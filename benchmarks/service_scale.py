@@ -33,18 +33,18 @@ STORES = os.environ.get("RECOURSE_BENCHMARK_STORES", "SQLite,Redis").split(",")
 PAGES = "/v1/status", "/v1/outcomes/summary", "/v1/recommendations?state=pending"
 
 
-async def _fill(directory: Path, store: str, people: pd.DataFrame) -> None:
+async def fill_store(directory: Path, store: str, people: pd.DataFrame, count: int) -> None:
     async with open_desk(Deployment.load(directory), store) as desk:
         questions = [Question(features=each, dry_run=True) for each in people.to_dict("records")]
         records = [await desk.ask(question, "benchmark") for question in questions]
         models: list[Any] = [record for record in records if record.status == "recommended"]
-        now, settled, writes = time.time(), DECISIONS * 9 // 10, []
-        for number in range(DECISIONS):
+        now, settled, writes = time.time(), count * 9 // 10, []
+        for number in range(count):
             model = models[number % len(models)]
             if number < settled:
                 age = 730 - 640 * number / settled
             else:
-                age = 80 * (DECISIONS - number) / (DECISIONS - settled)
+                age = 80 * (count - number) / (count - settled)
             at = now - age * SECONDS_PER_DAY
             id = f"{int(at * 1000):012x}{os.urandom(10).hex()}"
             stamp, deadline = {"id": id, "at": at}, at + 90 * SECONDS_PER_DAY
@@ -63,7 +63,7 @@ async def _fill(directory: Path, store: str, people: pd.DataFrame) -> None:
                     entry_write(entry | revise(entry["trial"], report) | {"at": seen}, entry)
                 )
             writes.append(write)
-            if len(writes) == 1000 or number == DECISIONS - 1:
+            if len(writes) == 1000 or number == count - 1:
                 await desk.ledger.store.commit(writes)
                 writes = []
 
@@ -106,7 +106,7 @@ def measure() -> Iterator[Row]:
             with empty_store(kind, directory) as store:
                 yield from _observe(directory, store, f"{kind}, empty")
             with empty_store(kind, directory) as store:
-                asyncio.run(_fill(directory, store, people))
+                asyncio.run(fill_store(directory, store, people, DECISIONS))
                 name = f"{kind}, {DECISIONS:,} decisions"
                 each = _bytes_used(directory, store) / DECISIONS
                 yield Row("size of the store", "command", name, f"{each:,.0f} bytes a decision")
