@@ -92,7 +92,7 @@ async def play(
     due: dict[int, list[tuple[str, Result]]] = defaultdict(list)
 
     async def advise(desk: Desk, person: int, at: float) -> dict[str, Any]:
-        question = Question(features=people[person], subject_id=f"G{person:05}")
+        question = Question(features=people[person], subject_id=f"G{person:05}", alternatives=2)
         return (await desk.ask(question, _BY, at=at)).to_json(at)
 
     async with open_desk(deployment, "sqlite") as desk:

@@ -48,7 +48,7 @@ class Ladder:
             marginal, span = population.marginals[j], slice(first, first + len(grid))
             group = next((group for group in rules.one_hot if j in group), None)
             switch = costs.shift(costs.kind, j, np.zeros(1), np.ones(1))[0] * costs.unordered[j]
-            # Nobody wants to be told to go from 2,510 to 2,500, least of all if they can miss by 50.
+            # Nobody wants to hear "from 2,510 to 2,500", least of all if they can miss by 50.
             smallest = np.clip(2 * feature.settings.precision, marginal.sd / 25, marginal.sd / 5)
             smallest = min(smallest, (feature.settings.max_step or np.inf) / 4)
             self.features[j] = (

@@ -51,10 +51,8 @@ def demo(
     sample, refused = demo.refused_people(deployment, domain)
     asyncio.run(_show_learning(deployment, sample.frame.iloc[refused[-1]].to_dict()))
 
-    folder = shlex.quote(str(directory))
-    say(
-        f"\nAdvise a file of people:  recourse recommend {folder} {shlex.quote(str(files.applicants))}"
-    )
+    folder, people = shlex.quote(str(directory)), shlex.quote(str(files.applicants))
+    say(f"\nAdvise a file of people:  recourse recommend {folder} {people}")
     say(f"Serve the API and console:  recourse serve {folder}")
     if sys.stdin.isatty() and sys.stdout.isatty() if serve is None else serve:
         say("\nServing it now. Open the address below and sign in with the key; Ctrl+C stops it.")
