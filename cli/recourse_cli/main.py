@@ -2,14 +2,18 @@
 
 import sys
 from importlib import import_module
-from pkgutil import iter_modules
 
 import typer
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_cli import commands
 
 BAD_INPUT = 2
+# The modules of `commands`, in the order that a newcomer needs them.
+MODULES = (
+    "demo", "init", "serve", "recommend", "outcomes", "evidence", "robustness",
+    "simulate", "tune_window", "fit_verifier", "audit", "notice",
+    "incentives", "faking", "thresholds", "draws", "erase", "backup", "unhonoured", "keys",
+)  # fmt: skip
 
 
 def build_app() -> typer.Typer:
@@ -21,8 +25,11 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for module in iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    for module in MODULES:
+        part = import_module(f"recourse_cli.commands.{module}").app
+        for command in part.registered_commands:  # or the list of commands cuts each line short
+            command.short_help = command.callback.__doc__.partition("\n")[0]
+        app.add_typer(part)
     return app
 
 
