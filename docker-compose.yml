@@ -9,7 +9,7 @@ services:
     environment:
       # Without a key here, the first start makes one and shows it in the service's log.
       RECOURSE_API_KEY: ${RECOURSE_API_KEY:-}
-      RECOURSE_STORE: redis://:${REDIS_PASSWORD:?set it to the output of `openssl rand -hex 32`}@redis:6379
+      RECOURSE_STORE: redis://:${REDIS_PASSWORD:-}@redis:6379
     volumes:
       - ${RECOURSE_DIR:-./deployment}:/deployment:ro
       - cache:/cache
@@ -30,7 +30,9 @@ services:
     image: redis:7.4-alpine
     user: redis
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:-}
+    # There is no default password, and Redis does not start without one.
+    entrypoint: [sh, -c, 'exec "$$@" --requirepass "$${REDISCLI_AUTH:?set REDIS_PASSWORD}"', sh]
     command:
       - redis-server
       - --appendonly
@@ -39,8 +41,6 @@ services:
       - always
       - --maxmemory-policy
       - noeviction
-      - --requirepass
-      - ${REDIS_PASSWORD}
       - --save
       - ""
     volumes:

@@ -30,11 +30,14 @@ def on_store(
     import asyncio
 
     from recourse_bandit.settings import load_settings
+    from recourse_cli.output import note
     from recourse_service.ledger import open_ledger
 
     async def run() -> Result:
         async with open_ledger(directory, load_settings(directory), store) as ledger:
-            return await work(ledger)
+            result = await work(ledger)
+            note(f"Store: {ledger.store.label}")  # it may not be the one that is being served
+            return result
 
     return asyncio.run(run())
 

@@ -54,6 +54,7 @@ def create_app(
         lifespan=lifespan,
         openapi_url=None,  # see routes/description.py; FastAPI's own pages would need a CDN
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold subject ids
     )
     for router in routers():
         app.include_router(router)

@@ -1,7 +1,7 @@
 """Advises the people in a file, in bounded memory: for `recourse recommend`."""
 
 import asyncio
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AsyncExitStack
 from itertools import islice
 from pathlib import Path
@@ -62,6 +62,7 @@ def advise_file(
     path: Path,
     store: str | None,
     subject_column: str | None,
+    tell: Callable[[str], None],
     **options: Any,
 ) -> Generator[dict[str, Any], None, None]:
     """Yield an answer for each row, in order. `options` are further fields of a `Question`.
@@ -95,5 +96,6 @@ def advise_file(
             rows = _rows(desk, path, subject_column)
             while some := list(islice(rows, _ROWS_AT_ONCE)):
                 yield from runner.run(ask_all(some))
+            tell(f"Store: {desk.ledger.store.label}")
         finally:
             runner.run(stack.aclose())

@@ -3,7 +3,9 @@
 import asyncio
 import gc
 import os
+import signal
 import socket
+import ssl
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -52,16 +54,46 @@ async def _prepare(deployment: Deployment, store: str | None, tell: Callable[[st
                 tell(f"Your admin key, shown only this once:\n\n    {key}\n")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
+    """Take the port now, to fail early. Callers are turned away until a worker listens on it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener.bind((host, port))
     except OSError as error:
+        listener.close()
         raise InvalidInputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _check_certificate(certificate: Path | None, private_key: Path | None) -> None:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate or "", private_key)
+    except OSError as error:
+        raise InvalidInputError(
+            f"HTTPS needs a --certificate in PEM form and its --private-key: {error}"
+        ) from None
+
+
+def _run_one_worker(
+    config: uvicorn.Config, listener: socket.socket, announce: Callable[[], None]
+) -> None:
+    class Worker(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                announce()
+
+    worker = Worker(config)
+    # Having stopped, uvicorn raises the signal again. It must not end the process as a failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, worker.handle_exit)
+    worker.run([listener])
+    if not worker.started:
+        raise InvalidInputError("The service could not start; the lines above say why.")
 
 
 def serve(
@@ -77,7 +109,9 @@ def serve(
     tell: Callable[[str], None] = print,
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests under way and save a snapshot."""
-    with _listen(host, port) as listener, TemporaryDirectory() as metrics:
+    if certificate or private_key:
+        _check_certificate(certificate, private_key)
+    with _bind(host, port) as listener, TemporaryDirectory() as metrics:
         Adviser(deployment)  # bad settings are refused here, where the message can be plain
         asyncio.run(_prepare(deployment, store, tell))
         config = uvicorn.Config(
@@ -91,17 +125,16 @@ def serve(
             server_header=False,
             proxy_headers=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
+            timeout_worker_healthcheck=_GRACE_SECONDS,
             ssl_certfile=certificate,
             ssl_keyfile=private_key,
         )
         address = f"[{host}]" if ":" in host else host
         scheme = "https" if certificate else "http"
-        tell(f"Serving on {scheme}://{address}:{listener.getsockname()[1]}")
-        if workers > 1:
-            os.environ[METRICS_FOLDER] = metrics
-            Multiprocess(config, sockets=[listener]).run()
-            return
-        server = uvicorn.Server(config)
-        server.run([listener])
-        if not server.started:
-            raise InvalidInputError("The service could not start; the lines above say why.")
+        announce = partial(tell, f"Serving on {scheme}://{address}:{listener.getsockname()[1]}")
+        if workers == 1:
+            return _run_one_worker(config, listener, announce)
+        os.environ[METRICS_FOLDER] = metrics
+        listener.listen()
+        announce()
+        Multiprocess(config, sockets=[listener]).run()

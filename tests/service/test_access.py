@@ -67,7 +67,10 @@ def test_every_route_with_every_role_and_with_no_key(sqlite_client):
         for role, key in keys.items():
             code = sqlite_client.request(method, path, headers=bearer(key)).status_code
             is_let_in = role in (needs, "admin") or needs == "any key"
-            assert code in (200, 404, 409, 422) if is_let_in else code == 403, (name, role)
+            assert code in (200, 400, 404, 409, 415, 422) if is_let_in else code == 403, (
+                name,
+                role,
+            )
 
 
 def test_the_probes_need_no_key_and_the_description_shows_features_only_to_one(sqlite_client):

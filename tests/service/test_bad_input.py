@@ -48,7 +48,7 @@ def body(changed=(), **fields):
         ("{}", 422, "features"),
         ("[]", 422, "body"),
         ("null", 422, "body"),
-        ("", 422, "body"),
+        ("", 400, "body"),
         ('{"features": ', 400, "JSON"),
         (b"\xff\xfe", 400, "JSON"),
         ("[" * 100_000, 400, "recursion"),

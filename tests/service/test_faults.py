@@ -36,7 +36,8 @@ class Traffic:
             code = "no reply"
             with suppress(httpx.TransportError):
                 response = rng.choice(self.replicas).client.post(path, json=body, headers=headers)
-                assert (code := response.status_code) in (200, 503), response.text
+                code = response.status_code
+                assert code in (200, 503), response.text
             # Now and then an answer is lost on its way to the client, too.
             if code == 200 and rng.random() > 0.1:
                 return response.json()

@@ -6,7 +6,10 @@ from pathlib import Path
 from tests.support.processes import Service
 from tests.support.service import ask
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = (
+    "not_a_server_error,status_code_conformance,"
+    "content_type_conformance,response_schema_conformance"
+)
 
 
 def test_the_example_in_the_description_gets_advice(sqlite_client):

@@ -26,7 +26,7 @@ def test_a_first_start_shows_a_key_once_and_a_stop_finishes_what_is_under_way(re
                 service.client.post, "/v1/recommendations/batch", json={"items": items}
             )
             wait_until(lambda: status(service.client)["recommended"])
-            service.stop()
+            assert service.stop() == 0
         assert len(batch.result().json()["items"]) == len(items)
 
     _, _, logged = service.log.read_text().partition(f"Serving on {service.url}\n")
@@ -58,6 +58,11 @@ def test_several_workers_serve_https_and_share_their_counts(directory, tmp_path)
             wait_until(lambda: counted in service.client.get("/metrics").text, 10)
         finally:
             assert service.stop() == 0
+
+
+def test_a_private_key_alone_does_not_fall_back_to_plain_http(recourse, directory, tmp_path):
+    code, _, error = recourse("serve", directory, "--private-key", make_certificate(tmp_path)[1])
+    assert (code, "--certificate" in error) == (2, True)
 
 
 def test_a_taken_port_is_explained(recourse, directory):

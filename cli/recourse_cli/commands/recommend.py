@@ -57,6 +57,7 @@ def recommend(
         people,
         store,
         subject_column,
+        note,
         fixed=split_names(fixed),
         max_changes=max_changes,
         max_invalidation=max_invalidation,

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -16,13 +17,12 @@ from recourse_service.ledger import encode
 from recourse_service.stores.base import StoreUnavailableError
 
 PROBLEM_TYPE = "application/problem+json"
+NOT_JSON = "Send the body with `Content-Type: application/json`."
 _STATUSES = {UnknownDecisionError: 404, UnknownKeyError: 404, ConflictError: 409}
 
 
-class Json(Response):
+class Json(JSONResponse):
     """An answer that is serialised once, without a second pass through its response model."""
-
-    media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
         return encode(content)
@@ -66,7 +66,7 @@ async def _handle(request: Request, error: Exception) -> Response:
         case HTTPException():
             return _respond(problem(error.status_code, error.detail), error.headers)
         case RequestValidationError(body=bytes()):
-            return _respond(problem(415, "Send the body with `Content-Type: application/json`."))
+            return _respond(problem(415, NOT_JSON))
         case RequestValidationError():
             faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
             body_field = getattr(request.scope["route"], "body_field", None)
