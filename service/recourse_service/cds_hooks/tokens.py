@@ -63,7 +63,7 @@ class CdsCall(Call):
             leeway=CLOCK_SKEW_SECONDS,
             options={"require": ["aud", "exp", "iat", "jti"]},
         )
-        if float(claims["exp"]) > time.time() + LONGEST_LIFE_SECONDS + CLOCK_SKEW_SECONDS:
+        if int(claims["exp"]) > time.time() + LONGEST_LIFE_SECONDS + CLOCK_SKEW_SECONDS:
             raise jwt.InvalidTokenError("Its exp is more than an hour away")
         return client, claims
 
@@ -76,7 +76,7 @@ async def _spend(ledger: Ledger, claims: dict[str, Any]) -> None:
     write = Write(
         expect={row: None},
         rows={row: b"1"},
-        mark=[f"spent/{sortable(float(claims['exp']))}/{row}"],
+        mark=[f"spent/{sortable(int(claims['exp']))}/{row}"],
         unmark=expired,
         delete=[mark.split("/", 2)[2] for mark in expired],
     )

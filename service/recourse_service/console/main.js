@@ -28,7 +28,7 @@ function show(content) {
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · Recourse`;
   scrollTo(0, 0);
-  focus(main.querySelector("[autofocus]") ?? heading, { preventScroll: true });
+  focus(main.querySelector(".sign-in input") ?? heading, { preventScroll: true });
 }
 
 function route() {

@@ -4,9 +4,9 @@ import asyncio
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Sequence
 from io import StringIO
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from recourse_analysis.reporting import write_csv
@@ -58,14 +58,17 @@ def _cells(decision: dict[str, Any]) -> list[str]:
 
 
 @reading.get("/v1/sheets/decisions", response_class=Response, responses=_CSV)
-async def download_decisions(call: Call, state: State | None = None) -> Response:
+async def download_decisions(
+    call: Call, state: Annotated[list[State] | None, Query()] = None
+) -> Response:
     """List decisions in a sheet. With `result` filled in, it can be uploaded as outcomes."""
     ledger, now = call.desk.ledger, call.desk.clock()
 
     async def pages() -> AsyncIterator[bytes]:
         yield BOM_UTF8 + _lines([_COLUMNS])  # without the mark, Excel misreads accents
-        async for records in every_decision(ledger, now, state):
-            yield _lines([_cells(record.to_json(now)) for record in records])
+        for wanted in dict.fromkeys(state) if state else [None]:
+            async for records in every_decision(ledger, now, wanted):
+                yield _lines([_cells(record.to_json(now)) for record in records])
 
     return StreamingResponse(pages(), media_type="text/csv")
 

@@ -6,10 +6,20 @@ import { page } from "../parts/layout.js";
 import { PersonForm } from "../parts/person-form.js";
 import { session } from "../session.js";
 
+const ONE_SITTING_MS = 3_600_000;
+
 export function advisePage() {
   const columns = h("div.advise");
-  const start = () => fill(columns, consultation(() => start().querySelector("input").focus()));
-  return page("Advise", "Find what would change the decision, and is likely to truly help.", start());
+  const start = () =>
+    fill(
+      columns,
+      consultation(() => start().querySelector("input").focus()),
+    );
+  return page(
+    "Advise",
+    "Find what would change the decision, and is likely to truly help.",
+    start(),
+  );
 }
 
 /** Return the form and the answer for one person. */
@@ -20,7 +30,10 @@ function consultation(startAgain) {
   const answer = h(
     "div.answer.stack",
     null,
-    empty("No advice yet", "Enter the person’s details and choose Get advice. The options appear here."),
+    empty(
+      "No advice yet",
+      "Enter the person’s details and choose Get advice. The options appear here.",
+    ),
   );
   let view = null;
   let attempt = {};
@@ -41,9 +54,13 @@ function consultation(startAgain) {
   }
 
   // Advice that nobody heard would otherwise count as a failure once its time is up.
-  async function withdrawUnused({ decision: old, wasUsed }, { id, subject_id: subject }) {
+  async function withdrawUnused(
+    { decision: old, wasUsed },
+    { id, subject_id: subject, created_at: now },
+  ) {
     const isReplaced = id && old.state === "pending" && old.subject_id === subject;
-    if (!isReplaced || wasUsed || !session.may("report")) return;
+    const isRecent = Date.parse(now) - Date.parse(old.created_at) < ONE_SITTING_MS;
+    if (!isReplaced || !isRecent || wasUsed || !session.may("report")) return;
     await post(decisionPath(old.id, "/outcome"), { result: "not_shown" });
     fill(remarks, note("info", "This replaces the last advice, which is marked as not given."));
   }
@@ -65,7 +82,8 @@ function consultation(startAgain) {
   }
 
   function markStale() {
-    const text = "The form has changed since this answer. Choose Get advice to bring it up to date.";
+    const text =
+      "The form has changed since this answer. Choose Get advice to bring it up to date.";
     if (view) fill(remarks, note("warn", text));
   }
 
@@ -73,7 +91,12 @@ function consultation(startAgain) {
   const form = h(
     "form.panel",
     { onsubmit: submit, oninput: markStale, novalidate: true, autocomplete: "off" },
-    h("header.split", null, h("h2", null, "The person"), h("button.quiet", example, "Fill in an example")),
+    h(
+      "header.split",
+      null,
+      h("h2", null, "The person"),
+      h("button.quiet", example, "Fill in an example"),
+    ),
     person.elements,
     errors,
     h(

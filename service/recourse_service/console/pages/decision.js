@@ -7,5 +7,5 @@ import { page } from "../parts/layout.js";
 export function decisionPage(id) {
   const view = async () => new DecisionView(await get(decisionPath(id))).element;
   const back = h("a", { href: "#/follow-up" }, "Back to follow-up");
-  return page("Decision", back, load(h("div"), view));
+  return page("Decision", back, load(h("div.narrow"), view));
 }

@@ -12,7 +12,10 @@ const PAGE_SIZE = 25;
 const VIEWS = [...Object.entries(STATES), ["", "All decisions"]];
 const NOTHING = {
   pending: ["Nobody is waiting", "Advice appears here until its outcome is recorded."],
-  expired: ["Nothing is overdue", "Advice whose time is up appears here. Late outcomes still count."],
+  expired: [
+    "Nothing is overdue",
+    "Advice whose time is up appears here. Late outcomes still count.",
+  ],
 };
 let lastView = 0; // kept while a decision is open
 
@@ -23,8 +26,13 @@ function cells(decision) {
   const isOpen = deadline && !decision.outcome;
   return [
     [h("a", { href: `#/decision/${id}` }, name), h("p.hint", null, date(decision.created_at))],
-    changes.length ? h("ul.plain.changes", null, changes.map(changeLine)) : h("p.hint", null, decision.summary),
-    isOpen && [h(`p.due.${state}`, null, `Due ${daysFromNow(deadline)}`), h("p.hint", null, date(deadline))],
+    changes.length
+      ? h("ul.plain.changes", null, changes.map(changeLine))
+      : h("p.hint", null, decision.summary),
+    isOpen && [
+      h(`p.due.${state}`, null, `Due ${daysFromNow(deadline)}`),
+      h("p.hint", null, date(deadline)),
+    ],
     deadline && session.may("report") ? outcomeButtons(decision) : badge(state),
   ];
 }
@@ -57,14 +65,20 @@ export function followUpPage() {
   const state = () => VIEWS[lastView][0];
   const filter = () => (state() ? { state: state() } : {});
   const saveSheet = () =>
-    download(`decisions-${state() || "all"}.csv`, `v1/sheets/decisions?${new URLSearchParams(filter())}`);
+    download(
+      `decisions-${state() || "all"}.csv`,
+      `v1/sheets/decisions?${new URLSearchParams(filter())}`,
+    );
   const sheet = action("Download this list", errors, saveSheet);
 
   function refresh(event) {
     event?.preventDefault();
     const text = input.value.trim();
     const nothing = text
-      ? [`Nothing found for “${text}”`, "Enter the whole reference or decision id, with its capitals."]
+      ? [
+          `Nothing found for “${text}”`,
+          "Enter the whole reference or decision id, with its capitals.",
+        ]
       : (NOTHING[state()] ?? ["No decisions here yet", "Choose another list under Show."]);
     sheet.hidden = Boolean(text);
     fill(errors);

@@ -3,9 +3,9 @@ import { note, once } from "../parts/feedback.js";
 import { Field } from "../parts/field.js";
 
 export function signInPage(signIn, why) {
-  const input = h("input", { type: "password", autocomplete: "current-password", autofocus: true });
+  const input = h("input", { type: "password", autocomplete: "current-password" });
   const field = new Field("Access key", input, {
-    hint: "Your administrator gives out keys. Closing this tab signs you out.",
+    hint: "Ask your administrator for one.",
   });
   const errors = h("div", null, why && note("warn", why));
 
@@ -25,7 +25,12 @@ export function signInPage(signIn, why) {
   const form = h(
     "form.panel.sign-in",
     { onsubmit: submit, novalidate: true },
-    h("header", null, h("h1", null, "Sign in"), h("p", null, "Advice on what to change, learned from outcomes.")),
+    h(
+      "header",
+      null,
+      h("h1", null, "Sign in"),
+      h("p", null, "Advice on what to change, learned from outcomes."),
+    ),
     errors,
     field.element,
     h("button.primary", null, "Sign in"),

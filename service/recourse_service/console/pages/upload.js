@@ -22,7 +22,8 @@ function rejections(rejected) {
   return [
     note("warn", "Correct these lines and upload the file again. No row counts twice."),
     scrolling("Rejected rows", table("Rejected rows", headers, rows.slice(0, MOST_SHOWN))),
-    rows.length > MOST_SHOWN && h("p.hint", null, `The download lists all ${count(rows.length, "line")}.`),
+    rows.length > MOST_SHOWN &&
+      h("p.hint", null, `The download lists all ${count(rows.length, "line")}.`),
     errors,
     h("div.buttons", null, action("Download the rejected rows", errors, save)),
   ];
@@ -39,31 +40,47 @@ function receipt(name, { recorded, corrected, repeated, blank, rejected }) {
   return panel(
     "The file has been read",
     name,
-    h("dl.figures", null, counts.map(([label, value]) => figure(label, number(value)))),
+    h(
+      "dl.figures",
+      null,
+      counts.map(([label, value]) => figure(label, number(value))),
+    ),
     rejected.length ? rejections(rejected) : note("good", "No row was rejected."),
   );
 }
 
 function instructions() {
   const errors = h("div");
-  const save = () => download("decisions-pending.csv", "v1/sheets/decisions?state=pending");
+  const save = () =>
+    download("outcomes-to-fill-in.csv", "v1/sheets/decisions?state=expired&state=pending");
   const column = (name) => h("strong", null, name);
   return panel(
     "What the file needs",
-    ["A column ", column("id"), " with each decision’s id, and a column ", column("result"),
-      ". A column ", column("observed_at"), " may give the date."],
+    [
+      "A column ",
+      column("id"),
+      " with each decision’s id, and a column ",
+      column("result"),
+      ". A column ",
+      column("observed_at"),
+      " may give the date.",
+    ],
     table("Results", ["Result", "Meaning"], RESULTS),
     errors,
-    session.may("read") && h("div.buttons", null, action("Download a sheet to fill in", errors, save)),
+    session.may("read") &&
+      h("div.buttons", null, action("Download a sheet to fill in", errors, save)),
   );
 }
 
 export function uploadPage() {
   const input = h("input", { type: "file" });
-  const field = new Field("File of outcomes", input, { hint: "Excel (.xlsx), CSV, TSV or Parquet." });
+  const field = new Field("File of outcomes", input, {
+    hint: "Excel (.xlsx), CSV, TSV or Parquet.",
+  });
   const correct = tickBox("Let this file replace outcomes that are already recorded");
   const errors = h("div");
-  const nothing = () => empty("No file read yet", "What was recorded, and any rejected rows, appear here.");
+  const nothing = () =>
+    empty("No file read yet", "What was recorded, and any rejected rows, appear here.");
   const result = h("div", null, nothing());
 
   async function upload(file) {

@@ -10,7 +10,7 @@ const MOST_LABELS = 6;
 
 /** Return an axis with round ticks that covers `low` to `high`. */
 export function axis(title, low, high, format, leastStep = 0) {
-  const rough = Math.max((high - low) / 5, leastStep);
+  const rough = Math.max((high - low) / 6, leastStep);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
   const first = Math.floor(low / step);
@@ -28,7 +28,8 @@ function bottomAxis({ title, ticks }) {
 }
 
 function plot(summary, x, y, marks) {
-  const rule = ([place, label]) => h("div.rule", { style: { bottom: `${place}%` } }, h("span", null, label));
+  const rule = ([place, label]) =>
+    h("div.rule", { style: { bottom: `${place}%` } }, h("span", null, label));
   return h(
     "div.plot",
     { role: "img", "aria-label": summary },
@@ -45,10 +46,17 @@ export function stackedBars(summary, xTitle, y, series, columns) {
     .map(([label], index) => [(100 * (index + 0.5)) / columns.length, label])
     .filter((_, index) => (columns.length - 1 - index) % every === 0);
   const bar = ([label, values]) =>
-    h("div.bar", null, series.map(([kind, name], index) => {
-      const title = `${label}, ${name}: ${values[index]}`;
-      return values[index] > 0 && h(`div.mark.${kind}`, { title, style: { height: `${y.at(values[index])}%` } });
-    }));
+    h(
+      "div.bar",
+      null,
+      series.map(([kind, name], index) => {
+        const title = `${label}, ${name}: ${values[index]}`;
+        return (
+          values[index] > 0 &&
+          h(`div.mark.${kind}`, { title, style: { height: `${y.at(values[index])}%` } })
+        );
+      }),
+    );
   const key = series.map(([kind, name]) => h("li", null, h(`span.mark.${kind}`), name));
   return [
     plot(summary, { title: xTitle, ticks }, y, h("div.bars", null, columns.map(bar))),
@@ -61,9 +69,20 @@ export function curve(summary, x, y, pairs, markers) {
   const points = pairs.map(([along, up]) => `${x.at(along)},${100 - y.at(up)}`).join(" ");
   const shade = svg("polygon", { points: `0,100 ${points} ${x.at(pairs.at(-1)[0])},100` });
   const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none" };
-  const marker = ([value, label]) =>
-    h(x.at(value) > 50 ? "div.marker.late" : "div.marker", { style: across(x.at(value)) }, h("span", null, label));
-  return plot(summary, x, y, [svg("svg", frame, shade, svg("polyline", { points })), markers.map(marker)]);
+  const last = Math.max(...markers.map(([value]) => value));
+  const marker = ([value, label]) => {
+    const place = x.at(value);
+    const isLeftward = place > 75 || (value < last && place > 30);
+    return h(
+      isLeftward ? "div.marker.leftward" : "div.marker",
+      { style: across(place) },
+      h("span", null, label),
+    );
+  };
+  return plot(summary, x, y, [
+    svg("svg", frame, shade, svg("polyline", { points })),
+    markers.map(marker),
+  ]);
 }
 
 /** Draw an estimate and its interval for each row: {label, remark, kind, estimate, low, high}. */
@@ -82,7 +101,12 @@ export function intervals(x, format, rows) {
         h("div.span", { style: across(x.at(low), x.at(high) - x.at(low)) }),
         h("div.dot", { style: across(x.at(estimate)) }),
       ),
-      h("div.value", null, h("strong", null, format(estimate)), h("p.hint", null, `${format(low)} to ${format(high)}`)),
+      h(
+        "div.value",
+        null,
+        h("strong", null, format(estimate)),
+        h("p.hint", null, `${format(low)} to ${format(high)}`),
+      ),
     );
   const scale = h("li", { "aria-hidden": "true" }, bottomAxis(x));
   return h("ul.plain.intervals", null, rows.map(line), scale);
@@ -90,7 +114,8 @@ export function intervals(x, format, rows) {
 
 export function figuresTable(name, headers, rows) {
   const errors = h("div");
-  const save = () => download(`${name.toLowerCase().replaceAll(" ", "-")}.csv`, "v1/sheets", { headers, rows });
+  const save = () =>
+    download(`${name.toLowerCase().replaceAll(" ", "-")}.csv`, "v1/sheets", { headers, rows });
   return h(
     "details",
     null,

@@ -53,7 +53,7 @@ export class DecisionView {
       this.explanation(),
       decision.changes.length > 0 && this.options(),
       this.errors,
-      decision.id && this.footer(),
+      decision.id && [this.footer(), h("p.hint", null, `Decision id: ${decision.id}`)],
     );
   }
 
@@ -63,7 +63,15 @@ export class DecisionView {
     if (status !== "recommended") return note(status === "no_action" ? "warn" : "good", summary);
     if (state !== "not_shown") return reason && note("warn", reason);
     return successor
-      ? note("info", h("span", null, h("a", { href: `#/decision/${successor}` }, "Later advice"), " replaced this."))
+      ? note(
+          "info",
+          h(
+            "span",
+            null,
+            h("a", { href: `#/decision/${successor}` }, "Later advice"),
+            " replaced this.",
+          ),
+        )
       : note("info", "This advice was not given, so the service learns nothing from it.");
   }
 
@@ -77,7 +85,10 @@ export class DecisionView {
       return optionCard(option, place, isChosen, button);
     });
     const rule = alternatives.length ? "Any one option is enough. " : "";
-    return [h("div.options", null, cards), h("p.hint", null, `${rule}Everything else must stay as it is.`)];
+    return [
+      h("div.options", null, cards),
+      h("p.hint", null, `${rule}Everything else must stay as it is.`),
+    ];
   }
 
   footer() {
@@ -94,14 +105,24 @@ export class DecisionView {
       changed("not_shown");
     };
     const buttons = [
-      hasNotice && session.may("read") && action("Print the notice", this.errors, openNotice, "button.primary"),
-      mayReport && this.isOpen && action("Override: do not give this advice", this.errors, override),
+      hasNotice &&
+        session.may("read") &&
+        action("Print the notice", this.errors, openNotice, "button.primary"),
+      mayReport &&
+        this.isOpen &&
+        action("Override: do not give this advice", this.errors, override),
     ];
     return h(
       "footer.split",
       null,
       h("div.buttons", null, buttons),
-      mayReport && h("div.buttons", null, h("span.hint", null, "Outcome"), outcomeButtons(this.decision, changed)),
+      mayReport &&
+        h(
+          "div.buttons",
+          null,
+          h("span.hint", null, "Outcome"),
+          outcomeButtons(this.decision, changed),
+        ),
     );
   }
 

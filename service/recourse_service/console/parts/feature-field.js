@@ -1,7 +1,7 @@
 // The field for one feature: a number with its unit, or a list of categories.
 
 import { fill, h } from "../dom.js";
-import { capital, category, isFlag, number } from "../words.js";
+import { capital, category, isFlag } from "../words.js";
 import { Field, select, tickBox } from "./field.js";
 
 const PLAIN = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
@@ -30,6 +30,7 @@ export class FeatureField extends Field {
     const beside = fixed ? fixed.element : h("p.hint", null, "Advice never changes this");
     super(label, control, { unit: !choices && feature.unit, beside });
     Object.assign(this, { feature, choices, fixed: fixed.box });
+    this.remark.className = "doubt";
     control.addEventListener("input", () => fill(this.remark));
     control.addEventListener("change", () => fill(this.remark, this.doubt()));
   }
@@ -56,7 +57,7 @@ export class FeatureField extends Field {
   doubt() {
     const { value, feature } = this;
     if (this.choices || value === null || feature.special.includes(value)) return null;
-    if (value < (feature.min ?? -Infinity)) return `Unusual: below ${number(feature.min)}.`;
-    return value > (feature.max ?? Infinity) ? `Unusual: above ${number(feature.max)}.` : null;
+    if (value < (feature.min ?? -Infinity)) return "Unusually low";
+    return value > (feature.max ?? Infinity) ? "Unusually high" : null;
   }
 }

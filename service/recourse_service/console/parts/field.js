@@ -30,7 +30,11 @@ export class Field {
 }
 
 export function select(labels) {
-  return h("select", null, labels.map((label) => h("option", null, label)));
+  return h(
+    "select",
+    null,
+    labels.map((label) => h("option", null, label)),
+  );
 }
 
 export function tickBox(...label) {

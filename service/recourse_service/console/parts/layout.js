@@ -25,7 +25,11 @@ export function row([first, ...cells]) {
 }
 
 export function table(name, headers, rows, kind = "table") {
-  const head = h("tr", null, headers.map((header) => h("th", { scope: "col" }, header)));
+  const head = h(
+    "tr",
+    null,
+    headers.map((header) => h("th", { scope: "col" }, header)),
+  );
   const parts = [h("thead", null, head), h("tbody", null, rows.map(row))];
   return h(kind, null, h("caption.unseen", null, name), parts);
 }

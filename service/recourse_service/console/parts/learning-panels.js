@@ -17,11 +17,27 @@ function pointsAxis(title, rows) {
 }
 
 function evidenceChart(changes) {
-  const busiest = new Set(changes.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES));
+  const busiest = new Set(
+    changes.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES),
+  );
   const rows = changes
     .filter((change) => busiest.has(change))
-    .map((change) => ({ label: nameOfChange(change), remark: verdictBadge(change), kind: change.verdict, ...change.effect }));
-  const headers = ["Change", "Verdict", "Points added", "At least", "At most", "Advised", "Known outcomes", "Improved"];
+    .map((change) => ({
+      label: nameOfChange(change),
+      remark: verdictBadge(change),
+      kind: change.verdict,
+      ...change.effect,
+    }));
+  const headers = [
+    "Change",
+    "Verdict",
+    "Points added",
+    "At least",
+    "At most",
+    "Advised",
+    "Known outcomes",
+    "Improved",
+  ];
   const figures = ({ effect, ...change }) => [
     nameOfChange(change),
     VERDICTS[change.verdict],
@@ -32,7 +48,8 @@ function evidenceChart(changes) {
   ];
   return [
     intervals(pointsAxis("Points added to the chance of improving", rows), points, rows),
-    changes.length > rows.length && h("p.hint", null, `These are the most often advised of ${changes.length} changes.`),
+    changes.length > rows.length &&
+      h("p.hint", null, `These are the most often advised of ${changes.length} changes.`),
     figuresTable("What helps", headers, changes.map(figures)),
   ];
 }
@@ -48,14 +65,22 @@ export function evidencePanel({ changes, outcomes }) {
 }
 
 function upliftChart(uplift) {
-  const arm = (label, { rate, recommended }) => figure(label, percent(rate), `should improve, of ${number(recommended)} advised`);
+  const arm = (label, { rate, recommended }) =>
+    figure(label, percent(rate), `should improve, of ${number(recommended)} advised`);
   const [kind, verdict] =
-    uplift.low > 0 ? ["helps", "Learned advice does better."]
-    : uplift.high < 0 ? ["only_sways_the_model", "Learned advice does worse."]
-    : ["unclear", "No clear difference yet."];
+    uplift.low > 0
+      ? ["helps", "Learned advice does better."]
+      : uplift.high < 0
+        ? ["only_sways_the_model", "Learned advice does worse."]
+        : ["unclear", "No clear difference yet."];
   const rows = [{ ...uplift, label: verdict, kind }];
   return [
-    h("dl.figures", null, arm("Learned advice", uplift.policy), arm("Easiest change", uplift.control)),
+    h(
+      "dl.figures",
+      null,
+      arm("Learned advice", uplift.policy),
+      arm("Easiest change", uplift.control),
+    ),
     intervals(pointsAxis("Points gained by learning", rows), points, rows),
   ];
 }
@@ -64,7 +89,14 @@ export function upliftPanel({ uplift }) {
   const title = "What learning is worth";
   const share = session.deployment.control_share;
   if (!uplift && !share) {
-    return panel(title, null, empty("No comparison is running", "Your administrator can set aside a random share of people who simply get the easiest change."));
+    return panel(
+      title,
+      null,
+      empty(
+        "No comparison is running",
+        "Your administrator can set aside a random share of people who simply get the easiest change.",
+      ),
+    );
   }
   return panel(
     title,
@@ -89,7 +121,10 @@ function delayChart(delay, windowDays) {
       figure("Half are in within", days(delay.median_days)),
       figure("Suggested deadline", days(delay.suggested_window_days)),
     ),
-    curve(summary, x, y, pairs, [[windowDays, "Deadline"], [delay.suggested_window_days, "Suggested"]]),
+    curve(summary, x, y, pairs, [
+      [windowDays, "Deadline"],
+      [delay.suggested_window_days, "Suggested"],
+    ]),
     figuresTable("Time to an outcome", ["Days", "Per cent reported"], rows),
   ];
 }
@@ -97,18 +132,28 @@ function delayChart(delay, windowDays) {
 export function delayPanel({ delay, window_days: windowDays }) {
   return panel(
     "How long outcomes take",
-    delay && `Estimated from ${count(delay.successes, "improvement")}, allowing for those still to come.`,
-    delay ? delayChart(delay, windowDays) : empty("Too few improvements yet", `Until there are more, the deadline of ${days(windowDays)} cannot be checked.`),
+    delay &&
+      `Estimated from ${count(delay.successes, "improvement")}, allowing for those still to come.`,
+    delay
+      ? delayChart(delay, windowDays)
+      : empty(
+          "Too few improvements yet",
+          `Until there are more, the deadline of ${days(windowDays)} cannot be checked.`,
+        ),
   );
 }
 
-export function driftPanel({ drift }) {
+export function driftPanel({ drift, delay }) {
   const warning = () =>
     `On ${date(drift.noticed_at)}, outcomes were running ${Math.abs(Math.round(100 * drift.shift))} points ` +
     `${drift.shift > 0 ? "better" : "worse"} than expected. Ask whether the people, the rules or the reporting changed.`;
   return panel(
     "Has anything shifted?",
     "The service watches for outcomes that stop matching what it expects.",
-    drift.detected ? note("warn", warning()) : note("good", "No shift has been noticed."),
+    drift.detected
+      ? note("warn", warning())
+      : delay
+        ? note("good", "No shift has been noticed.")
+        : empty("Too early to tell", "A shift can only be seen after many outcomes."),
   );
 }

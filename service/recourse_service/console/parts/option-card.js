@@ -31,25 +31,41 @@ async function evidenceList(changes) {
     const found = evidenceFor(change, known);
     const name = h("strong", null, capital(featureNamed(change.feature).label));
     const text = found?.outcomes ? describeEvidence(found) : "No outcomes are known yet.";
-    return h("li", null, h("div.split", null, name, found && verdictBadge(found)), h("p.hint", null, text));
+    return h(
+      "li",
+      null,
+      h("div.split", null, name, found && verdictBadge(found)),
+      h("p.hint", null, text),
+    );
   };
   return h("ul.plain.stack", null, changes.map(item));
 }
 
 export function optionCard(option, place, isChosen, chooseButton) {
   const evidence = h("div");
-  const ontoggle = ({ target }) => target.open && load(evidence, () => evidenceList(option.changes));
-  const title = h("h3", null, `Option ${place + 1}`, place === 0 && h("span.hint", null, " · Suggested"));
+  const ontoggle = ({ target }) =>
+    target.open && load(evidence, () => evidenceList(option.changes));
+  const title = h(
+    "h3",
+    null,
+    `Option ${place + 1}`,
+    place === 0 && h("span.hint", null, " · Suggested"),
+  );
   return h(
     isChosen ? "article.option.chosen" : "article.option",
     null,
-    h("div.split", null, title, isChosen ? h("span.badge.pending", null, "Their plan") : chooseButton),
+    h(
+      "div.split",
+      null,
+      title,
+      isChosen ? h("span.badge.pending", null, "Their plan") : chooseButton,
+    ),
     h("ul.plain.changes", null, option.changes.map(changeLine)),
     h(
       "dl.figures",
       null,
       figure("Chance they act and improve", percent(option.improvement_probability)),
-      figure("Works if followed roughly", percent(1 - option.invalidation_rate)),
+      figure("Favourable if followed roughly", percent(1 - option.invalidation_rate)),
     ),
     session.may("read") && h("details", { ontoggle }, h("summary", null, "Evidence"), evidence),
   );

@@ -37,13 +37,17 @@ export function outcomeButtons(decision, changed = () => {}) {
   }
 
   function offer(results, ...more) {
-    const choose = (result) => button(STATES[result], () => once(choices, errors, () => record(result)));
+    const choose = (result) =>
+      button(STATES[result], () => once(choices, errors, () => record(result)));
     return fill(choices, results.map(choose), more);
   }
 
   function showOutcome() {
     const cancel = button("Cancel", () => settle(decision.outcome), "button.quiet");
-    const change = () => offer([...USUAL, "not_shown"], cancel).querySelector("button").focus();
+    const change = () =>
+      offer([...USUAL, "not_shown"], cancel)
+        .querySelector("button")
+        .focus();
     return fill(choices, badge(decision.outcome), button("Change", change, "button.quiet"));
   }
 

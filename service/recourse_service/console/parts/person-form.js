@@ -23,12 +23,15 @@ class Choice extends Field {
 
 function safetyChoice({ max_invalidation: usual }) {
   const named = (name, risk) => (risk < 1 ? `${name} (${percent(1 - risk)})` : "No margin");
-  const others = [["Safer", 0.05], ["Safest", 0.01]].filter(([, risk]) => risk < usual);
+  const others = [
+    ["Safer", 0.05],
+    ["Safest", 0.01],
+  ].filter(([, risk]) => risk < usual);
   if (usual < 1) others.push([null, 1]);
   return new Choice(
     "How safe must it be?",
     [[null, named("Standard", usual)], ...others.map(([name, risk]) => [risk, named(name, risk)])],
-    "How often it must still work if followed only roughly.",
+    "How often the decision must change if it is followed only roughly.",
   );
 }
 
@@ -50,7 +53,9 @@ export class PersonForm {
     });
     this.features = features.map((feature) => new FeatureField(feature));
     const hint = "Places the person in a group.";
-    this.groups = new Map(columns.map((name) => [name, new Field(capital(name), text(), { hint })]));
+    this.groups = new Map(
+      columns.map((name) => [name, new Field(capital(name), text(), { hint })]),
+    );
     this.safety = safetyChoice(advice);
     this.size = sizeChoice(advice);
     this.practice = tickBox("Practice only: record nothing");
