@@ -24,6 +24,7 @@ from recourse_service.tally import HOUR, Tally, counts
 from recourse_service.threshold_draws import ThresholdDraws
 
 BULK_LINGER_SECONDS = 0.02
+_WORTH_A_SNAPSHOT = 1000  # entries; a small command should not write megabytes
 _log = logging.getLogger(__name__)
 
 
@@ -113,6 +114,6 @@ async def open_desk(
         yield desk
         try:
             await desk.follower.catch_up()
-            await desk.follower.save()
+            await desk.follower.save(_WORTH_A_SNAPSHOT if bulk else 1)
         except StoreUnavailableError as error:
             _log.warning("No snapshot was saved, so the next start folds more log. %s", error)

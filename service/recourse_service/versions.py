@@ -58,7 +58,7 @@ class Versions:
             old, self._loaded = self._desk.deployment.version, self._stamps()
             try:
                 deployment = await asyncio.to_thread(_load, self._directory)
-            except (InvalidInputError, OSError) as error:
+            except Exception as error:  # only generated people were involved, so it can be shown
                 self.error = f"Version {old} is still serving. {error}"
                 raise InvalidInputError(self.error) from None
             await self._desk.take_over(deployment)
