@@ -87,8 +87,12 @@ class DelayLog:
         self._size = _count(self._cohorts, self._size, float(at), 0, -count)
         delay = min(max(delay, 0), _EDGES.item(-1))
         place = ceil((log2(delay / _ROUNDING) + _OCTAVES) * _PER_OCTAVE) - 1 if delay else 0
-        self._reports[RESULTS.index(result), max(place, 0)] += count
-        self._delay_sums[max(place, 0)] += count * delay
+        place, reports = max(place, 0), self._reports[RESULTS.index(result)]
+        if count < 0 and reports[place] < -count:  # it was counted under a guess at its delay
+            place = int((np.abs(np.arange(BINS) - place) + BINS * (reports < -count)).argmin())
+            delay = self._delay_sums[place] / self._reports[:, place].sum()
+        reports[place] += count
+        self._delay_sums[place] += count * delay
 
     def curve(self, now: float) -> DelayCurve:
         delays, reached, at_risk = _exposure(
@@ -96,6 +100,7 @@ class DelayLog:
         )
         failed = _incidence(self._reports, at_risk, np.zeros(BINS), 0.0)[0][1:, -1].sum()
         weights, rates = self._fit_smooth(reached, ceiling=max(1 - failed, 1e-3))
+        rates *= 1 - _peakedness(self._reports[0])
         smooth = np.repeat((weights * rates) @ self._shapes, _COARSE) / _COARSE
         reported, variance = _incidence(self._reports, at_risk, smooth, _SMOOTH_WEIGHT)
         unseen = (reached < _SMOOTH_WEIGHT).reshape(-1, _COARSE).sum(axis=1) / _COARSE
@@ -131,6 +136,12 @@ class DelayLog:
         self._size = int(state["cohort_count"])
         self._reports = state["reports"].copy()
         self._delay_sums = state["delay_sums"].copy()
+
+
+def _peakedness(successes: Floats) -> float:
+    """Tell, from 0 to 1, how clearly the delay is a fixed one, which no smooth curve fits."""
+    peak = (successes[1:] + successes[:-1]).max() / (successes.sum() + 4)
+    return float(min(max((peak - 0.4) / 0.3, 0), 1))
 
 
 def _smooth_curves(window: float) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from recourse_bandit.arrays import Floats
+from recourse_bandit.arrays import Floats, compiled
 from recourse_bandit.delay_curve import RESULTS
 from recourse_bandit.events import Lesson
 from recourse_bandit.policies.base import Decision, State
@@ -28,15 +28,11 @@ class Evidence:
         self._people = np.zeros(2 + CONTEXT_WIDTH)  # their number; sums of baselines and contexts
 
     def give(self, decision: Decision, count: int = 1) -> None:
-        self._people += np.array([1, decision.baseline, *decision.context.tolist()]) * count
-        for axis in decision.change.nonzero()[0].tolist():
-            shift = decision.change.item(axis)
-            self._counts[axis, int(shift < 0), _GIVEN] += count
-            self._counts[axis, int(shift < 0), _SHIFT] += count * shift
+        _, _, context, baseline, _, change, *_ = decision
+        _add_advice(self._counts, self._people, context, baseline, change, count)
 
     def report(self, decision: Decision, result: str, count: int = 1) -> None:
-        for axis in decision.change.nonzero()[0].tolist():
-            self._counts[axis, int(decision.change.item(axis) < 0), RESULTS.index(result)] += count
+        _add_result(self._counts, decision.change, RESULTS.index(result), count)
 
     def describe(self, odds: HelpOdds, lesson: Lesson | None = None) -> list[dict[str, Any]]:
         """Describe every kind of change ever advised, best first, or those in one lesson."""
@@ -90,6 +86,26 @@ class Evidence:
 
     def restore(self, state: State) -> None:
         self._counts, self._people = state["counts"].copy(), state["people"].copy()
+
+
+@compiled
+def _add_advice(
+    counts: Floats, people: Floats, context: Floats, baseline: float, change: Floats, count: int
+) -> None:
+    people[0] += count
+    people[1] += count * baseline
+    for place in range(len(context)):
+        people[2 + place] += count * context[place]
+    _add_result(counts, change, _GIVEN, count)
+    for axis in range(len(change)):
+        counts[axis, int(change[axis] < 0), _SHIFT] += count * change[axis]
+
+
+@compiled
+def _add_result(counts: Floats, change: Floats, place: int, count: int) -> None:
+    for axis in range(len(change)):
+        if change[axis] != 0:
+            counts[axis, int(change[axis] < 0), place] += count
 
 
 def _interval(mean: float, deviation: float) -> Floats:

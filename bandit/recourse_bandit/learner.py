@@ -22,7 +22,7 @@ from recourse_bandit.population import CONTEXT_WIDTH
 from recourse_bandit.states import join_states, part_of
 from recourse_bandit.uplift import measure_uplift
 
-SNAPSHOT_FORMAT = 2
+SNAPSHOT_FORMAT = 3
 FEWEST_FOR_A_WINDOW = 20  # successes
 _WINDOW_SHARE = 0.95
 _CURVE_POINTS = 40
@@ -52,10 +52,12 @@ class Learner:
             {} if self.policy is self._beliefs else {"policy": self.policy}
         )
         self._evidence = Evidence(self._population, list(deployment.schema.names))
+        self._delays = DelayLog(self._window)  # until the report, which is what the window bounds
         self._arms = {control: DelayLog(self._window) for control in (False, True)}
         self._parts: dict[str, _Part] = {
             **self._policies,
             "evidence": self._evidence,
+            "delays": self._delays,
             "policy_arm": self._arms[False],
             "control_arm": self._arms[True],
         }
@@ -84,10 +86,13 @@ class Learner:
 
     def delay_curve(self, now: float) -> DelayCurve:
         """Estimate, in days, how long reports take. `now` is in the log's time."""
-        return self._beliefs.delays.curve(now / SECONDS_PER_DAY)
+        return self._delays.curve(now / SECONDS_PER_DAY)
 
     def summary(self, now: float) -> dict[str, Any]:
-        drift = self._beliefs.drift
+        drift, known_at = (
+            self._beliefs.drift,
+            self._beliefs.clock.silent_until(now / SECONDS_PER_DAY),
+        )
         noticed = datetime.fromtimestamp(drift.noticed_at * SECONDS_PER_DAY, UTC)
         return {
             "drift": {
@@ -96,16 +101,15 @@ class Learner:
                 "noticed_at": noticed.isoformat(timespec="seconds") if drift.alarms else None,
                 "shift": round(drift.shift, 4) if drift.alarms else None,
             },
-            "uplift": measure_uplift(self._arms[False], self._arms[True], now / SECONDS_PER_DAY),
+            "uplift": measure_uplift(self._arms[False], self._arms[True], known_at),
             "delay": _describe_delay(self.delay_curve(now), self._window),
         }
 
     def evidence(self, lesson: Lesson | None = None) -> dict[str, Any]:
         """Tell what is known of each kind of change, or only of those in one piece of advice."""
-        delays = self._beliefs.delays
         return {
-            "recommended": delays.given,
-            "outcomes": delays.reported,
+            "recommended": self._delays.given,
+            "outcomes": self._delays.reported,
             "changes": self._evidence.describe(HelpOdds(self._beliefs.shared), lesson),
         }
 
@@ -134,6 +138,7 @@ class Learner:
 
     def _count_decision(self, decision: Decision, control: bool | None, count: int) -> None:
         self._evidence.give(decision, count)
+        self._delays.give(decision.at, count)
         if control is not None:
             self._arms[control].give(decision.at, count)
 
@@ -141,8 +146,9 @@ class Learner:
         self, decision: Decision, outcome: Outcome, control: bool | None, count: int
     ) -> None:
         self._evidence.report(decision, outcome.result, count)
+        self._delays.report(decision.at, outcome.reported_at - decision.at, outcome.result, count)
         if control is not None:
-            delay = outcome.reported_at - decision.at
+            delay = self._beliefs.clock.delay(decision.at, outcome)
             self._arms[control].report(decision.at, delay, outcome.result, count)
 
 

@@ -24,25 +24,27 @@ CASE = np.dtype(
         ("fits", "f4", 3),  # how well the news so far fits: helped, did not help, did not act
         ("help_odds", "f4"),  # log odds, by the shared model
         ("acts", "f4"),
-        ("slopes", "f4", 2),  # of the quadratic that stands in for its likelihood
+        ("slopes", "f4", 4),  # of its quadratic; then of the one to come with its outcome
         ("target", "f4"),
-        ("planned_slopes", "f4", 2),  # the same, had its outcome come already
         ("own_acts", "f4"),
         ("own_helps", "f4"),
         # The advice.
         ("baseline", "f4"),  # log odds
         ("prior", "f4"),
         ("score", "f4"),
+        ("promise", "f4"),
         ("effort", "f4"),  # -log(follow)
         ("size", "f4"),  # the sum of the shifts, in standard deviations
+        ("width", "i4"),  # the number of axes
         ("context", "f4", CONTEXT),
         ("shifts", "f4", MOST_SHIFTS),
         ("axes", "u2", MOST_SHIFTS),
     ]
 )
 
-Case = Any  # one record of a `Cases` array
-Cases = NDArray[np.void]
+# State is kept in records, since each array passed to compiled code costs time at every call.
+Records = NDArray[np.void]
+Case = Any  # one record
 
 
 @compiled
@@ -64,18 +66,22 @@ def likelihood(case: Case, acts: float, helps: float) -> float:
 
 
 @compiled
-def describe_person(case: Case, context: Floats, baseline: float) -> None:
+def describe(
+    case: Case,
+    context: Floats,
+    baseline: float,
+    prototype: int,
+    change: Floats,
+    follow: float,
+    score: float,
+    prior: float,
+) -> None:
+    """Fill in the advice, from the fields of a `Decision`."""
     case.baseline = log_odds(baseline)
     for place in range(CONTEXT):
         case.context[place] = context[place] if place < len(context) else 0.0
-
-
-@compiled
-def describe_action(
-    case: Case, prototype: int, change: Floats, follow: float, score: float, prior: float
-) -> None:
     case.prototype, case.score, case.prior = prototype, score, prior
-    case.effort = -np.log(min(max(follow, 1e-4), 1.0))
+    case.promise, case.effort = (score + prior) / 2, -np.log(min(max(follow, 1e-4), 1.0))
     count, size = 0, 0.0
     for axis in range(len(change)):
         if change[axis] != 0:
@@ -83,4 +89,4 @@ def describe_action(
             if count < MOST_SHIFTS:
                 case.axes[count], case.shifts[count] = axis, change[axis]
                 count += 1
-    case.shift_count, case.size = count, size
+    case.shift_count, case.size, case.width = count, max(size, 1e-9), len(change)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from recourse_bandit.arrays import Floats
-from recourse_bandit.policies.otf_bayes.rating import describe
+from recourse_bandit.policies.otf_bayes.case import CASE, describe
 from recourse_bandit.policies.otf_bayes.shared import (
     MOST_TERMS,
     USUAL_SCORE,
@@ -18,17 +18,15 @@ class HelpOdds:
     """The beliefs at one moment. Outcomes still pending narrow none of its intervals."""
 
     def __init__(self, shared: Shared) -> None:
-        self._shared = shared
         self._mean, factor = posterior(shared)
         self._covariance = cho_solve((factor, False), np.eye(len(factor)))
 
     def terms(self, context: Floats, baseline: float, change: Floats, prior: float) -> Floats:
         """Return what multiplies each weight for this person and change."""
-        follow, score, priors = np.array([[1], [USUAL_SCORE], [prior]])
-        prototype = np.array([-1])
-        case = describe(context, baseline, prototype, change[None], follow, score, priors, 0, 1)[0]
+        case = np.zeros(1, CASE)[0]
+        describe(case, context, baseline, -1, change, 1.0, USUAL_SCORE, prior)
         places, terms = np.empty(MOST_TERMS, np.int64), np.empty(MOST_TERMS)
-        helping = write_terms(case, self._shared.shapes, self._shared.act_start, places, terms)[0]
+        helping = write_terms(case, places, terms)[0]
         return np.bincount(places[:helping], terms[:helping], len(self._mean)).astype(np.float64)
 
     def estimate(self, terms: Floats) -> tuple[float, float]:

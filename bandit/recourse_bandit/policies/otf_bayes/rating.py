@@ -3,27 +3,26 @@
 import numpy as np
 
 from recourse_bandit.arrays import Floats, Ints, compiled
-from recourse_bandit.policies.otf_bayes.case import (
-    CASE,
-    Cases,
-    describe_action,
-    describe_person,
-    logistic,
-)
-from recourse_bandit.policies.otf_bayes.own import Own, moments, own_act_chance
-from recourse_bandit.policies.otf_bayes.shared import (
-    DRAWS,
-    MOST_TERMS,
-    Shared,
-    act_chance,
-    write_terms,
-)
+from recourse_bandit.policies.otf_bayes.case import CASE, Records, describe, logistic
+from recourse_bandit.policies.otf_bayes.own import LEVELS, OFFSETS, Pool, moments, own_act_chance
+from recourse_bandit.policies.otf_bayes.shared import DRAWS, MOST_TERMS, act_chance, write_terms
 
-NEGLIGIBLE = 0.01  # a model with less weight is not consulted
+_NEGLIGIBLE = 0.01  # a model with less weight is not consulted
+
+# Under either model, hope stays below two standard deviations, so advice that is surely worse
+# than the plain choice is never rated above it.
+_HOPE_PER_VARIANCE, _MOST_ROOM, _PENDING_DISCOUNT, _DISTANCE_DISCOUNT = 13, 0.93, 0.3, 2
+_MOST_DEVIATIONS, _WIDE_DEVIATION = 1.3, 2.8  # in log odds, at which half of that is granted
 
 
 @compiled
-def describe(
+def rate_candidates(
+    draws: Floats,
+    prototypes: Records,
+    pools: Records,
+    optimism: float,
+    first: int,
+    last: int,
     context: Floats,
     baseline: float,
     prototype: Ints,
@@ -31,96 +30,89 @@ def describe(
     follow: Floats,
     score: Floats,
     prior: Floats,
-    first: int,
-    last: int,
-) -> Cases:
-    """Return a range of one person's candidates as cases."""
+) -> Floats:
+    """Rate a range of one person's candidates."""
     cases = np.empty(last - first, CASE)
     for row in range(first, last):
-        case = cases[row - first]
-        describe_person(case, context, baseline)
-        describe_action(case, prototype[row], change[row], follow[row], score[row], prior[row])
-    return cases
+        describe(
+            cases[row - first], context, baseline, prototype[row], change[row], follow[row],
+            score[row], prior[row],
+        )  # fmt: skip
+    return rate_cases(draws, prototypes, pools, optimism, cases)
 
 
 @compiled
 def rate_cases(
-    shared: Shared, own: Own, level_weight: float, cases: Cases, optimism: float, q: Floats
+    draws: Floats, prototypes: Records, pools: Records, optimism: float, cases: Records
 ) -> Floats:
     """Return each case's chance of success, raised where trying it would teach something."""
-    ratings = np.zeros(len(cases))
-    if level_weight > NEGLIGIBLE:
-        _rate_by_levels(own, cases, optimism, level_weight, ratings, q)
-    if level_weight < 1 - NEGLIGIBLE:
-        _rate_by_shared(shared, own, cases, optimism, 1 - level_weight, ratings, q)
+    ratings, pool = np.zeros(len(cases)), pools[0]
+    if pool.level_weight > _NEGLIGIBLE:
+        _add_by_levels(prototypes, pool, optimism, cases, ratings)
+    if pool.level_weight < 1 - _NEGLIGIBLE:
+        _add_by_shared(draws, prototypes, pool, optimism, cases, ratings)
     return ratings
 
 
 @compiled
-def _rate_by_levels(
-    own: Own, cases: Cases, optimism: float, weight: float, ratings: Floats, q: Floats
+def _add_by_levels(
+    prototypes: Records, pool: Pool, optimism: float, cases: Records, ratings: Floats
 ) -> None:
-    prior, fits, effort, pending = own.prior, own.fits, own.effort, own.pending
+    """Hope grows with the variance, up to most of the room left below certain success.
+
+    It is less for a prototype that is already being tried, and for one that is far off: few
+    people will be sent there, so what it teaches is seldom used again.
+    """
     acts, readiest = np.empty(len(cases)), 1e-300
     for row in range(len(cases)):
-        acts[row] = own_act_chance(effort, cases[row])
+        acts[row] = own_act_chance(cases[row], pool.effort[0], pool.effort[1])
         readiest = max(readiest, acts[row])
     for row in range(len(cases)):
-        case = cases[row]
-        helps, variance = moments(prior, fits, case, True)
-        doubt = optimism * q[1] * variance / (1 + q[2] * max(pending[case.prototype], 0.0))
-        room = (1 - helps) * q[3]
-        hope = room * doubt / (room + doubt)
-        hope *= 1 / (1 + q[4] * (1 - acts[row] / readiest))
-        ratings[row] += weight * acts[row] * (helps + hope)
+        prototype = prototypes[cases[row].prototype]
+        helps, variance = moments(prototype, pool, cases[row], LEVELS)
+        doubt = (
+            optimism * _HOPE_PER_VARIANCE * variance / (1 + _PENDING_DISCOUNT * prototype.pending)
+        )
+        room = _MOST_ROOM * (1 - helps)
+        hope = room * doubt / (room + doubt) / (1 + _DISTANCE_DISCOUNT * (1 - acts[row] / readiest))
+        ratings[row] += pool.level_weight * acts[row] * (helps + hope)
 
 
 @compiled
-def _rate_by_shared(
-    shared: Shared,
-    own: Own,
-    cases: Cases,
-    optimism: float,
-    weight: float,
-    ratings: Floats,
-    q: Floats,
+def _add_by_shared(
+    draws: Floats, prototypes: Records, pool: Pool, optimism: float, cases: Records, ratings: Floats
 ) -> None:
-    """Optimism is measured against the leader: doubt that all actions share decides nothing."""
-    draws, prior, fits = shared.draws, own.prior, own.fits
+    """Hope grows with the doubt about an action's lead: doubt that all share decides nothing."""
     places, terms = np.empty(MOST_TERMS, np.int64), np.empty(MOST_TERMS)
-    odds, strain = np.empty((len(cases), DRAWS)), np.empty(DRAWS)
-    chances, own_variances = np.empty(len(cases)), np.empty(len(cases))
+    # For each case: its chance, the deviations of its log odds, and its prototype's variance.
+    figures, parts = np.empty((len(cases), DRAWS + 1)), np.empty(2 * DRAWS)
     leader = 0
     for row in range(len(cases)):
-        case, help_odds = cases[row], odds[row]
-        helping, count, offset = write_terms(case, shared.shapes, shared.act_start, places, terms)
-        _project(draws, places, terms, 0, helping, help_odds)
-        _project(draws, places, terms, helping, count, strain)
-        nudge, variance = moments(prior, fits, case, False)
-        helps, (acts, effort) = logistic(help_odds[0] + nudge), act_chance(offset + strain[0])
-        chances[row] = acts * helps
-        # From here on, deviations are in the log odds of success.
-        help_slope, act_slope = (1 - helps) / (1 - chances[row]), effort / (1 - chances[row])
+        case, prototype = cases[row], prototypes[cases[row].prototype]
+        helping, count, offset = write_terms(case, places, terms)
+        for draw in range(2 * DRAWS):
+            parts[draw] = 0.0
+        for term in range(helping):
+            place, value = np.uint64(places[term]), terms[term]
+            for draw in range(DRAWS):
+                parts[draw] += value * draws[place, draw]
+        for term in range(helping, count):
+            place, value = np.uint64(places[term]), terms[term]
+            for draw in range(DRAWS):
+                parts[DRAWS + draw] += value * draws[place, draw]
+        nudge, variance = moments(prototype, pool, case, OFFSETS)
+        helps, (acts, effort) = logistic(parts[0] + nudge), act_chance(offset + parts[DRAWS])
+        help_slope, act_slope = (1 - helps) / (1 - acts * helps), effort / (1 - acts * helps)
         for draw in range(DRAWS):
-            help_odds[draw] = help_slope * help_odds[draw] - act_slope * strain[draw]
-        own_variances[row] = help_slope**2 * variance / (1 + max(own.pending[case.prototype], 0.0))
-        if chances[row] > chances[leader]:
+            figures[row, draw] = help_slope * parts[draw] - act_slope * parts[DRAWS + draw]
+        figures[row, 0] = acts * helps
+        figures[row, DRAWS] = help_slope**2 * variance / (1 + prototype.pending)
+        if figures[row, 0] > figures[leader, 0]:
             leader = row
     for row in range(len(cases)):
-        variance = own_variances[row]
+        chance, variance = figures[row, 0], figures[row, DRAWS]
         for draw in range(1, DRAWS):
-            variance += (odds[row, draw] - odds[leader, draw]) ** 2
-        hoped = chances[row] * np.exp(min(optimism * q[0] * np.sqrt(variance), 30.0))
-        ratings[row] += weight * hoped / (hoped + 1 - chances[row])
-
-
-@compiled
-def _project(
-    draws: Floats, places: Ints, terms: Floats, first: int, last: int, sums: Floats
-) -> None:
-    for draw in range(DRAWS):
-        sums[draw] = 0.0
-    for term in range(first, last):
-        place, value = np.uint64(places[term]), terms[term]
-        for draw in range(DRAWS):
-            sums[draw] += value * draws[place, draw]
+            variance += (figures[row, draw] - figures[leader, draw]) ** 2
+        hope = optimism * _MOST_DEVIATIONS * variance / (np.sqrt(variance) + _WIDE_DEVIATION)
+        odds = chance * np.exp(min(hope, 30.0))
+        ratings[row] += (1 - pool.level_weight) * odds / (odds + 1 - chance)

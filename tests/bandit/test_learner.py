@@ -1,0 +1,177 @@
+"""What the learner tells of itself, through the Recommender and a generated lending world."""
+
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import numpy as np
+import orjson
+import pytest
+
+from recourse_bandit import Deployment, Recommender
+from recourse_bandit.learner import Learner
+from recourse_bandit.settings import LearningSettings
+from recourse_simulator.causal import RELUCTANCE, Causal
+from recourse_simulator.domains import LENDING
+from tests.support.advising import fit_model, loan_table, make_recommender, refused
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+END = START + timedelta(days=300)
+DELAY_DAYS = 20
+
+
+@cache
+def lending():
+    deployment = Causal().deploy(seed=0)[0]
+    sample = LENDING.sample(7000, np.random.default_rng(1))
+    approved = deployment.source.predict(sample.frame) == "yes"
+    return deployment, sample, sample.frame[~approved].to_dict("index")
+
+
+def recommender_with(**learning):
+    plain = lending()[0]
+    settings = plain.settings.model_copy(update={"learning": LearningSettings(**learning)})
+    return Recommender(Deployment(settings, plain.population, plain.source), seed=0)
+
+
+@cache
+def served(count, **learning):
+    """Advise people over 300 days. Return the recommender, and (advice, true chance) pairs."""
+    (_, sample, people), rng = lending(), np.random.default_rng(2)
+    recommender, given, due = recommender_with(**learning), [], []
+    for number, (person, features) in enumerate(list(people.items())[:count]):
+        now = START + (END - START) * number / count
+        while due and due[0][2] <= now:
+            recommender.report(*due.pop(0))
+        advice = recommender.recommend(features, at=now)
+        if advice.trial:
+            acts = np.exp(-RELUCTANCE * advice.cost)
+            helps = LENDING.chance(sample, person, {c.feature: c.after for c in advice.changes})
+            result = "improved" if rng.random() < helps else "not_improved"
+            result = result if rng.random() < acts else "not_followed"
+            due.append((advice.id, result, now + timedelta(days=DELAY_DAYS)))
+            given.append((advice, acts * helps))
+    return recommender, given
+
+
+def with_control():
+    return served(2400, control_share=0.2)
+
+
+def verdicts(learner):
+    rows = learner.evidence()["changes"]
+    return {(row["change"], row["feature"]): row["verdict"] for row in rows}
+
+
+def test_evidence_tells_causes_from_proxies():
+    found = verdicts(with_control()[0].learner)
+    for role, verdict in ("cause", "helps"), ("proxy", "only_sways_the_model"):
+        for column in LENDING.with_role(role):
+            assert found["raise" if column.effect > 0 else "lower", column.name] == verdict
+
+
+def test_evidence_counts_the_outcomes_and_its_intervals_hold_the_truth():
+    recommender, given = with_control()
+    row = next(r for r in recommender.learner.evidence()["changes"] if r["feature"] == "savings")
+    advised = [a for a, _ in given if any(c.feature == "savings" for c in a.changes)]
+    cutoff = (END - timedelta(days=DELAY_DAYS)).timestamp()
+    assert row["recommended"] == len(advised)
+    assert row["outcomes"] == sum(advice.trial["at"] < cutoff - 1 for advice in advised)
+    assert row["outcomes"] == row["improved"] + row["not_improved"] + row["not_followed"]
+    _, sample, people = lending()
+    savings = sample.frame.savings.to_numpy()[places := np.array(list(people))]
+    after = {"savings": savings + row["typical_shift"] * sample.frame.savings.std()}
+    truth = LENDING.chance(sample, places, after).mean()
+    assert row["chance_it_helps"]["low"] < truth < row["chance_it_helps"]["high"]
+    assert row["chance_it_helps"]["high"] - row["chance_it_helps"]["low"] < 0.3
+
+
+def test_the_evidence_behind_one_piece_of_advice_is_that_of_its_changes():
+    recommender, given = with_control()
+    advice = given[-1][0]
+    rows = recommender.learner.evidence(advice.trial["lesson"])["changes"]
+    assert {row["feature"] for row in rows} == {change.feature for change in advice.changes}
+
+
+def test_the_stated_probability_is_calibrated():
+    pairs = [(advice.improvement_probability, true) for advice, true in with_control()[1][-500:]]
+    for fifth in np.array_split(np.array(sorted(pairs)), 5):
+        assert fifth[:, 0].mean() == pytest.approx(fifth[:, 1].mean(), abs=0.05)
+
+
+def test_the_summary_gives_the_uplift_and_the_delay():
+    recommender, given = with_control()
+    summary = recommender.learner.summary(END.timestamp())
+    policy, control = (
+        np.mean([true for advice, true in given if advice.trial["control"] is arm])
+        for arm in (False, True)
+    )
+    assert 0.2 < summary["uplift"]["low"] < policy - control < summary["uplift"]["high"]
+    assert summary["delay"]["suggested_window_days"] == DELAY_DAYS
+    assert summary["delay"]["share_in_window"] > 0.99
+    assert not summary["drift"]["detected"]
+
+
+def test_another_policy_has_evidence_too():
+    learner = served(600, policy="random")[0].learner
+    assert verdicts(learner)["lower", "debt_to_income"] == "helps"
+    assert learner.summary(END.timestamp())["uplift"] is None
+
+
+def test_the_log_and_a_snapshot_both_give_the_same_learner():
+    recommender = with_control()[0]
+    replayed, restored = Learner(recommender.deployment), Learner(recommender.deployment)
+    for number, event in enumerate(orjson.loads(orjson.dumps(recommender.journal.events))):
+        if number == 3000:
+            restored.restore(replayed.snapshot())
+        for learner in [replayed, restored] if number >= 3000 else [replayed]:
+            learner.apply(event)
+    assert replayed.snapshot() == restored.snapshot() == recommender.learner.snapshot()
+
+
+def test_advice_not_shown_teaches_nothing_and_a_correction_replaces_the_outcome():
+    people = list(lending()[2].values())[:60]
+
+    def chance_after(*results):
+        recommender = recommender_with(control_share=0.01)
+        for person in people if results else []:
+            advice = recommender.recommend(person, at=START)
+            for result in results if advice.trial else []:
+                recommender.report(advice.id, result, at=START + timedelta(days=1), correct=True)
+        candidates = recommender.proposer.propose(recommender.deployment.schema.read(people[0]))
+        learner = recommender.learner
+        return learner.policy.chance(candidates.candidates(0.0), 0), learner.evidence()
+
+    fresh, nothing = chance_after()
+    assert chance_after("improved", "not_shown") == (pytest.approx(fresh, abs=0.005), nothing)
+    corrected, evidence = chance_after("not_improved", "improved")
+    assert corrected > fresh + 0.2
+    assert not any(row["not_improved"] for row in evidence["changes"])
+
+
+def test_not_followed_lowers_the_chance_of_success_but_not_the_chance_that_a_change_helps():
+    def after(result):
+        recommender = recommender_with(policy="nearest")
+        for person in list(lending()[2].values())[:200]:
+            if (advice := recommender.recommend(person, at=START)).trial:
+                recommender.report(advice.id, result, at=START + timedelta(days=1))
+        rows = recommender.learner.evidence()["changes"]
+        return max(rows, key=lambda row: row["outcomes"])["chance_it_helps"]
+
+    assert after("not_improved")["high"] < 0.1
+    assert after("not_followed")["high"] > 0.6
+
+
+def test_a_switch_of_category_is_named():
+    frame, good = loan_table()
+    model = fit_model("logistic", frame, good)
+    features = {name: {"change": "frozen"} for name in frame} | {
+        "housing": {"kind": "category", "categories": ["free", "own", "rent"]},
+        "has_phone": {"kind": "category", "categories": [False, True], "change": "frozen"},
+    }
+    recommender = make_recommender(frame, good, model, features, policy="otf-bayes")
+    for person in refused(model, frame, 300):
+        if (advice := recommender.recommend(person)).trial:
+            recommender.report(advice.id, "improved")
+    best = recommender.learner.evidence()["changes"][0]
+    assert (best["feature"], best["change"], best["to"]) == ("housing", "switch", "own")
+    assert best["chance_it_helps"]["low"] > 0.7

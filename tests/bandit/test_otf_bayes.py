@@ -1,0 +1,256 @@
+"""What the default policy promises beyond the contract, in worlds whose truth the tests set."""
+
+import numpy as np
+import pytest
+from numpy.random import default_rng
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from recourse_bandit import InvalidInputError
+from recourse_bandit.policies.base import Outcome, Setting
+from recourse_bandit.policies.otf_bayes import OtfBayes
+from recourse_bandit.policies.otf_bayes.case import CASE, describe
+from recourse_bandit.policies.otf_bayes.shared import MOST_TERMS, posterior, write_terms
+from tests.support.learning import ToyWorld, chosen, first_axis_helps, share_of_best, trained
+from tests.support.policies import random_candidates
+
+
+def advise_at_random(world, count, at=0.0, first_key=0):
+    """Return decisions, each with whether the person acted and whether it would have helped."""
+    rng, made = default_rng(first_key), []
+    for key in range(first_key, first_key + count):
+        offer = world.eras[0][key % len(world.people)]
+        row = rng.integers(len(offer.cost))
+        decision = offer.candidates.decision(row, key)._replace(at=at)
+        made.append((decision, rng.random() < offer.follow[row], rng.random() < offer.helps[row]))
+    return made
+
+
+def error_on_all_actions(policy, world):
+    return np.mean(
+        [
+            abs(policy.chance(offer.candidates, row) - truth)
+            for offer in world.eras[0][:20]
+            for row, truth in enumerate(offer.follow * offer.helps)
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        {},
+        {"feedback": "both"},
+        {"feedback": "detailed"},
+        {"feedback": "both", "delay": "by-outcome:lognormal:200d,0.3/fixed:10d"},
+        {"delay": "fixed:100d", "window": 10},
+        {"delay": "monthly:lognormal:30d,0.5", "per_day": 10},
+        {"delay": "fixed:1h", "per_day": 1000},
+    ],
+    ids=str,
+)
+def test_it_finds_what_helps_and_states_true_chances_however_outcomes_come(conditions):
+    world = ToyWorld(rounds=3000)
+    policy, _ = trained(world, **conditions)
+    stated, true = chosen(policy, world)
+    assert share_of_best(policy, world) > 0.95
+    assert abs(stated.mean() - true.mean()) < 0.04
+    assert np.abs(stated - true).mean() < 0.05
+
+
+@pytest.mark.parametrize("reluctance", [0, 0.6])
+def test_it_learns_how_readily_people_act(reluctance):
+    world = ToyWorld(reluctance=reluctance)
+    policy, _ = trained(world)
+    stated, true = chosen(policy, world)
+    assert share_of_best(policy, world) > 0.9
+    assert np.abs(stated - true).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    "helps",
+    [
+        lambda each: np.where(each.change[:, 1] > 1, 0.85, 0.1),
+        lambda each: np.where(each.change[:, 2] > 0, 0.8, 0.15),
+        lambda each: np.where(each.prototype % 3 == 0, 0.9, 0.1),
+        lambda each: expit(-2.5 + 1.5 * each.change[:, 0] + 2.5 * (each.prototype % 2)),
+    ],
+    ids=["threshold", "saturation", "prototype", "prototype and change"],
+)
+def test_it_learns_effects_of_other_shapes(helps):
+    world = ToyWorld(helps)
+    plain = np.mean([each.follow[0] * each.helps[0] / each.best for each in world.eras[0]])
+    assert share_of_best(trained(world)[0], world) > 0.9 > plain + 0.25
+
+
+def test_its_weights_are_those_that_an_optimiser_finds_for_the_same_outcomes():
+    world = ToyWorld()
+    policy, made = OtfBayes(world.setting(90)), advise_at_random(world, 1500)
+    helping, acting = np.zeros((2, len(made), len(policy.shared.draws)))
+    offsets = np.zeros(len(made))
+    for row, (decision, acted, helped) in enumerate(made):
+        policy.record(decision)
+        policy.learn(decision, Outcome("improved" if acted and helped else "not_improved", 1, 1))
+        case, places, terms = np.zeros(1, CASE)[0], np.empty(MOST_TERMS, int), np.empty(MOST_TERMS)
+        describe(case, *decision[2:6], *decision[7:])
+        split, count, offsets[row] = write_terms(case, places, terms)
+        helping[row, places[:split]] = terms[:split]
+        acting[row, places[split:count]] = terms[split:count]
+    improved = np.array([acted and helped for _, acted, helped in made])
+    means, precisions = policy.shared.prior
+
+    def success(weights):
+        return expit(helping @ weights) * np.exp(-np.exp(offsets + acting @ weights))
+
+    def loss(weights):
+        likelihoods = np.where(improved, success(weights), 1 - success(weights))
+        return precisions @ (weights - means) ** 2 / 2 - np.log(likelihoods + 1e-300).sum()
+
+    exact = minimize(loss, means, method="L-BFGS-B").x
+    assert np.abs(success(means) - success(exact)).mean() > 0.1
+    assert np.abs(success(posterior(policy.shared)[0]) - success(exact)).mean() < 0.005
+
+
+def test_silence_counts_against_advice_only_once_successes_would_have_come():
+    world = ToyWorld(lambda each: np.full(len(each.cost), 0.7), rounds=500)
+    policy, _ = trained(world, delay="fixed:50d")
+    asked = world.people[0]
+    before = policy.chance(asked, 0)
+
+    def chance_after_silence(first_key, at):
+        for key in range(first_key, first_key + 200):
+            policy.record(asked._replace(at=at).decision(0, key))
+        return policy.chance(asked, 0)
+
+    assert chance_after_silence(1000, at=500.0) == pytest.approx(before, abs=0.03)
+    assert chance_after_silence(2000, at=600.0) < before - 0.2
+
+
+@pytest.mark.parametrize("failures", [True, False])
+def test_a_file_of_outcomes_years_late_is_learned_from(failures):
+    world = ToyWorld()
+    policy, made = OtfBayes(world.setting(90)), advise_at_random(world, 3000)
+    meanwhile = [decision for decision, *_ in advise_at_random(world, 60, first_key=5000)]
+    for decision, *_ in made:
+        policy.record(decision)
+    for decision in meanwhile[:30]:
+        policy.record(decision._replace(at=700.0))
+    for decision, acted, helped in sorted(made, key=lambda each: each[1] and each[2]):
+        if failures or (acted and helped):
+            result = "improved" if acted and helped else "not_improved"
+            policy.learn(decision, Outcome(result, 30.0, 730.0))
+    for decision in meanwhile[30:]:
+        policy.record(decision._replace(at=730.0 if failures else 2000.0))
+    assert error_on_all_actions(policy, world) < 0.05
+    assert not policy.drift.alarms
+
+
+def test_pending_advice_is_explored_less():
+    world = ToyWorld()
+    policy, asked = OtfBayes(world.setting(90)), world.people[0]
+    tried = set()
+    for key in range(30):
+        tried.add(row := policy.rate(asked, None).argmax())
+        policy.record(asked.decision(row, key))
+    assert len(tried) >= 3
+
+
+def test_it_never_prefers_advice_that_it_knows_to_be_worse_than_the_plain_choice():
+    world = ToyWorld(lambda each: np.full(len(each.cost), 0.6), reluctance=0.4, rounds=3000)
+    policy, _ = trained(world, feedback="detailed")
+    plain = [policy.chance(candidates, 0) for candidates in world.people]
+    assert (chosen(policy, world)[0] > np.array(plain) - 0.05).all()
+    assert share_of_best(policy, world) > 0.97
+
+
+def test_drift_is_noticed_and_the_advice_follows():
+    world = ToyWorld(
+        first_axis_helps, lambda each: expit(-1.5 + 2 * each.change[:, 3]), rounds=5000
+    )
+    policy, _ = trained(world)
+    assert 2500 < policy.drift.noticed_at < 3500
+    assert share_of_best(policy, world) > 0.93
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_learning_itself_is_not_taken_for_drift(seed):
+    assert not trained(ToyWorld(rounds=3000, seed=seed))[0].drift.alarms
+
+
+def test_old_cases_are_forgotten_but_pending_ones_are_kept():
+    world = ToyWorld(rounds=4000)
+    policy, _ = trained(world, memory=256, delay="fixed:600d", window=700)
+    assert 600 < len(policy.state()["memory.cases"]) < 4000
+    assert share_of_best(policy, world) > 0.85
+
+
+def test_successes_for_forgotten_cases_still_teach():
+    world = ToyWorld()
+    policy, asked = OtfBayes(world.setting(10), memory=256), world.people[0]
+    for decision, acted, helped in advise_at_random(world, 1000):
+        policy.record(decision := decision._replace(at=float(decision.key)))
+        if acted and helped and decision.key > 100:
+            policy.learn(decision, Outcome("improved", decision.at + 1, decision.at + 1))
+    before = posterior(policy.shared)[0]
+    for key in range(4):
+        policy.learn(asked.decision(0, key), Outcome("improved", 1000.0, 1000.0))
+    held = policy.state()["memory.cases"]
+    assert set(range(4)) < set(held["key"][held["result"] == 0])
+    assert (posterior(policy.shared)[0] != before).any()
+
+
+@pytest.mark.parametrize("failures", [True, False])
+@pytest.mark.parametrize("days_of_advice", [0, 100])
+def test_the_first_file_of_outcomes_teaches_at_once(failures, days_of_advice):
+    world = ToyWorld()
+    policy, made = OtfBayes(world.setting(90)), advise_at_random(world, 2000)
+    times = np.linspace(0, days_of_advice, len(made))
+    for (decision, *_), at in zip(made, times, strict=True):
+        policy.record(decision._replace(at=at))
+    for (decision, acted, helped), at in zip(made, times, strict=True):
+        if failures or (acted and helped):
+            result = "improved" if acted and helped else "not_improved"
+            policy.learn(decision._replace(at=at), Outcome(result, 130.0, 130.0))
+    assert error_on_all_actions(policy, world) < 0.05
+
+
+def test_with_no_report_at_all_silence_counts_once_the_window_is_long_past():
+    asked = ToyWorld().people[0]
+    policy = OtfBayes(ToyWorld().setting(90))
+    before = policy.chance(asked, 0)
+    for key in range(500):
+        policy.record(asked._replace(at=float(key)).decision(0, key))
+    assert policy.chance(asked, 0) < before / 3
+
+
+def test_a_policy_restored_amid_drift_and_forgetting_goes_on_exactly():
+    world = ToyWorld(first_axis_helps, lambda each: 1 - first_axis_helps(each), rounds=1500)
+    running, _ = trained(world, memory=300)
+    restored = OtfBayes(world.setting(90), memory=300)
+    restored.restore(running.state())
+    for policy in running, restored:
+        for decision, acted, _ in advise_at_random(world, 5000, first_key=2000):
+            at = decision.key - 500.0
+            policy.record(decision._replace(at=at))
+            if acted and decision.key > 3000:
+                policy.learn(decision._replace(at=at), Outcome("improved", at + 1, at + 1))
+    assert running.drift.noticed_at > 1500
+    for name, array in running.state().items():
+        assert array.tobytes() == restored.state()[name].tobytes(), name
+
+
+@pytest.mark.parametrize("axes", [0, 60, 300])
+def test_tables_of_any_width_work(axes):
+    setting, rng = Setting(2000, 7, axes, 90), default_rng(0)
+    policy = OtfBayes(setting)
+    for key in range(100):
+        candidates = random_candidates(rng, key, setting=setting)
+        assert np.isfinite(policy.rate(candidates, rng)).all()
+        policy.record(candidates.decision(0, key))
+        policy.learn(candidates.decision(0, key), Outcome("improved", key + 1.0, key + 1.0))
+    assert policy.chance(candidates, 0) > 0.6
+
+
+def test_optimism_that_would_overrule_confidence_is_refused():
+    with pytest.raises(InvalidInputError, match="optimism is 3"):
+        OtfBayes(Setting(1, 1, 1, 90), optimism=3)
