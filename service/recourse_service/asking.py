@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from recourse_bandit.durations import SECONDS_PER_DAY
-from recourse_bandit.errors import ConflictError
+from recourse_bandit.errors import ConflictError, quote, suggest
+from recourse_bandit.schema import Person, Schema
 from recourse_service import hooks
 from recourse_service.bodies import Question
 from recourse_service.honour import find_unhonoured
@@ -107,6 +108,15 @@ def _still_stands(desk: "Desk", earlier: Record, personal: dict[str, Any]) -> bo
     return same and not find_unhonoured(desk.deployment, [earlier])
 
 
+def _warnings(schema: Schema, person: Person) -> list[str]:
+    """A mistyped category is one that the model never saw, and can change its verdict."""
+    return [
+        f"{schema.names[column]} is {quote(value)}, a category that the model has never seen. "
+        + suggest(str(value), map(str, schema.features[column].categories))
+        for column, value in person.unseen.items()
+    ]
+
+
 async def _decide(
     desk: "Desk", question: Question, by: str, now: float
 ) -> tuple[Entry, dict[str, Any]]:
@@ -134,6 +144,6 @@ async def _decide(
         "subject_id": question.subject_id,
         "features": features,
         "limits": limits,
-        "answer": advice.to_json(),
+        "answer": advice.to_json() | {"warnings": _warnings(deployment.schema, person)},
         "lessons": advice.lessons if advice.alternatives else None,
     }

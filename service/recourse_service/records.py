@@ -112,6 +112,7 @@ class Record:
             answer = blank.to_json() | {"score": None}
         return {
             **answer,
+            "warnings": answer.get("warnings", []),
             "id": self.id if self.head else None,
             "subject_id": self.personal and self.personal["subject_id"],
             "created_at": iso(decision["at"]),

@@ -70,6 +70,15 @@ def test_a_bad_option_stops_before_any_output(
     assert earlier.read_text() == "kept"
 
 
+def test_a_mistyped_category_is_pointed_out(recourse, directory, people):
+    pd.DataFrame([refused() | {"housing": "rnet"}]).to_csv(people, index=False)
+    code, output, error = recourse("recommend", directory, people, "--json")
+
+    (warning,) = json.loads(output)[0]["warnings"]
+    assert "Did you mean 'rent'" in warning
+    assert (code, f"line 2: {warning}" in error) == (0, True)
+
+
 def test_a_file_with_no_rows_gives_an_empty_list(recourse, directory, people):
     people.write_text(people.read_text().splitlines()[0])
     assert recourse("recommend", directory, people, "--json")[:2] == (0, "[]\n")

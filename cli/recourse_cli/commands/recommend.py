@@ -70,6 +70,8 @@ def recommend(
         for answer in _printed_as_json(answers) if as_json else answers:
             statuses[answer["status"]] += 1
             advance(1)
+            for warning in answer.get("warnings", ()):
+                note(f"Warning, line {answer['line']}: {warning}")
             if answer["status"] == "rejected":
                 note_rejected(answer)
             elif not (as_json or csv):
