@@ -39,10 +39,8 @@ export function points(difference) {
 }
 
 export function days(span) {
-  if (span >= 2) return count(Math.round(span), "day");
-  return span >= 1 / 12
-    ? count(Math.round(span * 24), "hour")
-    : count(Math.round(span * 1440), "minute");
+  if (span >= 1) return count(Math.round(span), "day");
+  return span >= 1 / 24 ? count(Math.round(span * 24), "hour") : "under an hour";
 }
 
 export function daysFromNow(iso) {

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from recourse_bandit.onboarding import edit_settings
 from tests.support.browser import chromium, find_chromium
 from tests.support.processes import Service
 
@@ -30,5 +31,6 @@ def page(browser):
 @pytest.fixture(scope="session")
 def service(template, tmp_path_factory):
     directory = shutil.copytree(template, tmp_path_factory.mktemp("console") / "deployment")
+    edit_settings(directory, "features.income", precision=500)
     with Service(directory) as service:
         yield service

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
+from scipy.stats import binomtest
 
+from recourse_service.tally import COUNTS
 from tests.support.browser import (
     decisions_of,
     download,
@@ -181,3 +183,30 @@ def test_a_long_list_comes_by_deadline_a_page_at_a_time_and_survives_a_failure(p
     expect(page.locator("tbody tr")).to_have_count(status(service.client)["pending"])
     queued = page.get_by_role("link", name="queue-").all_text_contents()
     assert queued == [f"queue-{number}" for number in range(30)]
+
+
+def test_the_dashboard_draws_true_intervals_and_tells_bad_news(page, service):
+    nothing = dict.fromkeys(COUNTS, 0)
+    group = nothing | {"group": "north", "recommended": 25, "not_shown": 5, "improved": 3}
+    arm = {"recommended": 500, "improved": 100, "rate": 0.2}
+    news = {
+        "drift": {"detected": True, "noticed_at": "2026-03-04T12:00:00Z", "shift": -0.12},
+        "uplift": {"estimate": -0.1, "low": -0.15, "high": -0.05, "policy": arm, "control": arm},
+    }
+    summary = {"months": [], "group_by": "region", "groups": [group], "hidden_groups": 2}
+    page.route("**/v1/outcomes/summary", lambda route: route.fulfill(json=summary))
+    page.route("**/v1/status", lambda route: route.fulfill(json=status(service.client) | news))
+    open_console(page, service)
+    visit(page, "Oversee")
+
+    low, high = binomtest(3, 20).proportion_ci(method="wilson")
+    groups = page.get_by_role("region", name="Results by group")
+    expect(groups.locator(".value")).to_have_text(f"15%{low:.0%} to {high:.0%}")
+    tick, dot = (
+        each.bounding_box() for each in (groups.get_by_text("10%"), groups.locator(".dot"))
+    )
+    zero = groups.locator(".zero").bounding_box()["x"]
+    middles = [box["x"] + box["width"] / 2 - zero for box in (dot, tick)]
+    assert middles[0] / middles[1] == pytest.approx(1.5, abs=0.02)
+    for words in ("12 points worse than expected", "Learned advice does worse", "2 groups"):
+        expect(page.get_by_text(words)).to_be_visible()

@@ -14,13 +14,15 @@ async function dashboard() {
     h(
       "div.halves",
       null,
-      h("div.stack", null, evidencePanel(evidence), upliftPanel(status), groupsPanel(summary)),
-      h("div.stack", null, monthsPanel(summary), delayPanel(status), driftPanel(status)),
+      h("div.stack", null, evidencePanel(evidence), groupsPanel(summary)),
+      h("div.stack", null, monthsPanel(summary), delayPanel(status)),
+      upliftPanel(status),
+      driftPanel(status),
     ),
   ];
 }
 
 export function overseePage() {
   const lead = "Whether the advice works, for whom, and how soon you can tell.";
-  return page("Oversee", lead, load(h("div.stack"), dashboard));
+  return page("Oversee", lead, load(h("div.stack.dashboard"), dashboard));
 }

@@ -47,7 +47,7 @@ export class DecisionView {
       h(
         "header",
         null,
-        h("div.split", null, title, decision.state && badge(decision.state)),
+        h("div.split", null, title, decision.state && decision.deadline && badge(decision.state)),
         h("p", null, facts.filter(Boolean).join(" · ")),
       ),
       this.explanation(),

@@ -27,7 +27,7 @@ export class FeatureField extends Field {
     control.required = !feature.may_be_missing;
     const fixed =
       feature.change !== "frozen" && tickBox("Cannot change", h("span.unseen", null, ` ${label}`));
-    const beside = fixed ? fixed.element : h("p.hint", null, "Advice never changes this");
+    const beside = fixed ? fixed.element : h("p.hint", null, "Stays as it is");
     super(label, control, { unit: !choices && feature.unit, beside });
     Object.assign(this, { feature, choices, fixed: fixed.box });
     this.remark.className = "doubt";

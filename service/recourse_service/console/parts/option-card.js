@@ -42,6 +42,9 @@ async function evidenceList(changes) {
 }
 
 export function optionCard(option, place, isChosen, chooseButton) {
+  // Without a precision, a change is taken to be exact, and nothing is known of rough attempts.
+  const isRough = option.changes.some((change) => featureNamed(change.feature).precision > 0);
+  const sturdiness = Math.min(1 - option.invalidation_rate, 0.999); // an estimate is never sure
   const evidence = h("div");
   const ontoggle = ({ target }) =>
     target.open && load(evidence, () => evidenceList(option.changes));
@@ -65,7 +68,7 @@ export function optionCard(option, place, isChosen, chooseButton) {
       "dl.figures",
       null,
       figure("Chance they act and improve", percent(option.improvement_probability)),
-      figure("Favourable if followed roughly", percent(1 - option.invalidation_rate)),
+      isRough && figure("Favourable if followed roughly", percent(sturdiness)),
     ),
     session.may("read") && h("details", { ontoggle }, h("summary", null, "Evidence"), evidence),
   );

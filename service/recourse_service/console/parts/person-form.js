@@ -31,7 +31,7 @@ function safetyChoice({ max_invalidation: usual }) {
   return new Choice(
     "How safe must it be?",
     [[null, named("Standard", usual)], ...others.map(([name, risk]) => [risk, named(name, risk)])],
-    "How often the decision must change if it is followed only roughly.",
+    "The chance of a favourable decision if it is followed only roughly.",
   );
 }
 
@@ -57,6 +57,7 @@ export class PersonForm {
       columns.map((name) => [name, new Field(capital(name), text(), { hint })]),
     );
     this.safety = safetyChoice(advice);
+    this.safety.element.hidden = !features.some((feature) => feature.precision > 0);
     this.size = sizeChoice(advice);
     this.practice = tickBox("Practice only: record nothing");
     const elements = (fields) => fields.map((field) => field.element);
