@@ -14,7 +14,9 @@ from recourse_bandit.population import CONTEXT_WIDTH, Population
 from recourse_bandit.uplift import Z_95, with_interval
 
 FEWEST_FOR_A_VERDICT = 20  # pieces of advice; with fewer, the prior would be speaking
-WORTHWHILE = 0.1  # a change that surely adds less than this to the chance does next to nothing
+# A change with no sign of helping only sways the model once it surely adds less than this, or
+# less than half of what the best change adds.
+WORTHWHILE = 0.1
 _GIVEN, _SHIFT = len(RESULTS), len(RESULTS) + 1
 
 
@@ -36,23 +38,29 @@ class Evidence:
 
     def describe(self, odds: HelpOdds, lesson: Lesson | None = None) -> list[dict[str, Any]]:
         """Describe every kind of change ever advised, best first, or those in one lesson."""
-        kinds = np.argwhere(self._counts[:, :, _GIVEN] > 0).tolist()
-        if lesson:
-            axes, moves = self._space.axes, lesson["change"].items()
-            kinds = [[axes[name], int(shift < 0)] for name, shift in moves if name in axes]
-        rows = [
-            self._describe_kind(odds, axis, lowered)
-            for axis, lowered in kinds
+        advised = self._counts[:, :, _GIVEN] > 0
+        rows = {
+            (axis, lowered): self._describe_kind(odds, axis, lowered)
+            for axis, lowered in np.argwhere(advised).tolist()
             if not (lowered and self._category(axis))  # leaving one category is taking another
+        }
+        effects = [row["effect"] for row in rows.values()]
+        best = max((effect["estimate"] for effect in effects if effect["low"] > 0), default=0)
+        axes, moves = self._space.axes, lesson["change"].items() if lesson else ()
+        wanted = {(axes[name], int(shift < 0)) for name, shift in moves if name in axes}
+        judged = [
+            row | {"verdict": _verdict(row, best)}
+            for kind, row in rows.items()
+            if kind in wanted or not lesson
         ]
-        return sorted(rows, key=lambda row: -row["effect"]["estimate"])
+        return sorted(judged, key=lambda row: -row["effect"]["estimate"])
 
     def _category(self, axis: int) -> str | None:
         feature = self._features[self._space.columns[axis]]
         return self._space.names[axis][len(feature) + 1 :] or None
 
     def _describe_kind(self, odds: HelpOdds, axis: int, lowered: int) -> dict[str, Any]:
-        """Set a typical person who makes only this change against one who makes none."""
+        """Give a typical person's chance with this change alone, and what the change adds."""
         *results, given, shift_sum = self._counts[axis, lowered].tolist()
         column, category = self._space.columns[axis], self._category(axis)
         change = np.zeros(len(self._space))
@@ -60,21 +68,24 @@ class Evidence:
             left = self._counts[:, 1, _GIVEN] * (np.array(self._space.columns) == column)
             left[axis] = 0
             change -= left / max(left.sum(), 1)
-        change[axis] = shift_sum / given if given else 1 - 2 * lowered
-        _, baseline, *context = (self._people / max(self._people[0], 1)).tolist()
-        baseline = baseline or 0.5
+        change[axis] = shift_sum / given
+        _, baseline, *context = (self._people / self._people[0]).tolist()
         prior = float(expit(logit(baseline) + change @ self._history_effects))
-        after = odds.terms(np.array(context), baseline, change, prior)
-        before = odds.terms(np.array(context), baseline, 0 * change, baseline)
-        start = odds.estimate(before)[0]
-        effect = expit(start + _interval(*odds.estimate(after - before))) - expit(start)
+        person = np.array(context), baseline
+        alone = odds.estimate(odds.terms(*person, change, prior))
+        start = odds.estimate(odds.terms(*person, 0 * change, baseline))[0]
+        # The effect is read at the size of real advice, where the outcomes pin it down.
+        usual_size = np.abs(self._counts[:, :, _SHIFT]).sum() / self._people[0]
+        rest = max(usual_size - np.abs(change).sum(), 0)
+        added = odds.terms(*person, change, prior, rest)
+        added -= odds.terms(*person, 0 * change, baseline, rest)
+        effect = expit(start + _interval(*odds.estimate(added))) - expit(start)
         return {
             "feature": self._features[column],
             "change": "switch" if category else "lower" if lowered else "raise",
             "to": category,
             "typical_shift": None if category else round(abs(change.item(axis)), 2),
-            "verdict": _verdict(given, *effect[1:]),
-            "chance_it_helps": with_interval(*expit(_interval(*odds.estimate(after)))),
+            "chance_it_helps": with_interval(*expit(_interval(*alone))),
             "effect": with_interval(*effect),
             "recommended": int(given),
             "outcomes": int(sum(results)),
@@ -112,9 +123,10 @@ def _interval(mean: float, deviation: float) -> Floats:
     return np.array([mean, mean - Z_95 * deviation, mean + Z_95 * deviation])
 
 
-def _verdict(given: float, low: float, high: float) -> str:
-    if given < FEWEST_FOR_A_VERDICT:
+def _verdict(row: dict[str, Any], best_effect: float) -> str:
+    if row["recommended"] < FEWEST_FOR_A_VERDICT:
         return "unclear"
-    if high < WORTHWHILE:
-        return "only_sways_the_model"
-    return "helps" if low > 0 else "unclear"
+    if row["effect"]["low"] > 0:
+        return "helps"
+    surely_little = row["effect"]["high"] < max(WORTHWHILE, best_effect / 2)
+    return "only_sways_the_model" if surely_little else "unclear"

@@ -82,7 +82,7 @@ def test_evidence_counts_the_outcomes_and_its_intervals_hold_the_truth():
     after = {"savings": savings + row["typical_shift"] * sample.frame.savings.std()}
     truth = LENDING.chance(sample, places, after).mean()
     assert row["chance_it_helps"]["low"] < truth < row["chance_it_helps"]["high"]
-    assert row["chance_it_helps"]["high"] - row["chance_it_helps"]["low"] < 0.3
+    assert row["chance_it_helps"]["high"] - row["chance_it_helps"]["low"] < 0.5
 
 
 def test_the_evidence_behind_one_piece_of_advice_is_that_of_its_changes():

@@ -21,10 +21,13 @@ class HelpOdds:
         self._mean, factor = posterior(shared)
         self._covariance = cho_solve((factor, False), np.eye(len(factor)))
 
-    def terms(self, context: Floats, baseline: float, change: Floats, prior: float) -> Floats:
-        """Return what multiplies each weight for this person and change."""
+    def terms(
+        self, context: Floats, baseline: float, change: Floats, prior: float, beside: float = 0
+    ) -> Floats:
+        """Return what multiplies each weight. `beside` is the size of the rest of the advice."""
         case = np.zeros(1, CASE)[0]
         describe(case, context, baseline, -1, change, 1.0, USUAL_SCORE, prior)
+        case["size"] += beside
         places, terms = np.empty(MOST_TERMS, np.int64), np.empty(MOST_TERMS)
         helping = write_terms(case, places, terms)[0]
         return np.bincount(places[:helping], terms[:helping], len(self._mean)).astype(np.float64)

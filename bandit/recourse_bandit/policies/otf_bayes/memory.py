@@ -34,12 +34,12 @@ INDEX = np.dtype(
 
 class Memory(NamedTuple):
     cases: Records  # a ring whose length is a power of two: case n is at n % len(cases)
-    index: Records  # one record
+    indexes: Records  # one record
 
 
 def new_memory(size: int) -> Memory:
     memory = Memory(np.zeros(1 << (size - 1).bit_length(), CASE), np.zeros(1, INDEX))
-    memory.index["fits"] = 1
+    memory.indexes["fits"] = 1
     return memory
 
 
@@ -49,7 +49,7 @@ def doubled(memory: Memory) -> Memory:
 
 def read_silence(memory: Memory, curve: DelayCurve, window: float) -> None:
     """Work out what silence means at each age, from what has been reported and how soon."""
-    improved, not_improved, not_followed = curve.reported
+    improved, _, not_followed = curve.reported
     failing = max(1 - improved[-1], 1e-9)
     labelled = min(not_followed[-1] / failing / _COMMON_LABEL, 1)
     unreported = 1 - curve.reported / np.maximum(
@@ -59,10 +59,10 @@ def read_silence(memory: Memory, curve: DelayCurve, window: float) -> None:
     if not curve.counts.any():  # a long delay would excuse any silence, so trust the window
         unreported[0] = np.minimum(unreported[0], (window / curve.delays) ** 2)
     unreported = np.maximum(unreported, _NEVER_SURE)
-    fits = memory.index["fits"][0]
+    fits = memory.indexes["fits"][0]
     fits[1:-3] = (unreported / unreported.max(axis=0)).T
     fits[-3:] = (1, 0, 0), (0, 1, 1 - labelled), (0, 0, 1)
-    memory.index["ages"] = curve.delays * (1 - 1e-9)
+    memory.indexes["ages"] = curve.delays * (1 - 1e-9)
 
 
 @compiled

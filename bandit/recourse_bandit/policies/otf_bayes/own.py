@@ -57,7 +57,8 @@ POOL = np.dtype(
         ("view_fits", "f8", _VIEWS),  # summed over the prototypes
     ]
 )
-Pool = Prototype = Any  # one record
+Prototype = Any  # one record
+Pool = Any
 
 
 class Own(NamedTuple):

@@ -94,7 +94,7 @@ class OtfBayes:
             number = self._admit(decision)
         progress.outcomes += 1
         progress.failures += outcome.result != "improved"
-        # Where failures are reported too, one that is missing from a batch may just be further down.
+        # Where failures are reported too, a case missing from a batch may just be further down.
         complete = progress.failures > _FAILURES_REPORTED * progress.outcomes
         at = self.clock.since if complete else outcome.reported_at
         self._advance(number, RESULTS.index(outcome.result), at, progress.outcomes)
@@ -110,7 +110,7 @@ class OtfBayes:
             self._advance(number, EMPTY, decision.at, len(self._numbers))
 
     def state(self) -> State:
-        parts = {"shared": self.shared, "own": self._own, "memory": self._memory}
+        parts: dict[str, Any] = {"shared": self.shared, "own": self._own, "memory": self._memory}
         return join_states(
             delays=self.delays.state(),
             drift=self.drift.state(),
@@ -195,7 +195,7 @@ class OtfBayes:
         weigh_views(self._own, log_occam)
         if distance(self.shared, self.shared.anchor) > _FAR:
             self.shared.anchor[:] = self.shared.draws[:, 0]
-            self._memory.index["owed"] = len(self._numbers)
+            self._memory.indexes["owed"] = len(self._numbers)
         usual, longest = curve.quantile(np.array([0.9, 1 - _STRAGGLERS])).tolist()
         progress.stale_at = progress.now + max(min(usual, 4 * window), window)
         progress.patience = min(max(longest, window), _LONGEST_WAIT * window)
