@@ -24,6 +24,7 @@ OVERRIDE_REASONS = {
 }
 _LONGEST_SUMMARY = 139
 _PUNCTUATION = re.compile(r"[\\`*_{}\[\]()#+\-.!|~:@$=^]")
+_TRYING = "Option 1 is not always the likeliest to help: the service also tries others, to learn."
 _VERDICTS = {
     "helps": "helps",
     "only_sways_the_model": "sways the model, but does little for the patient",
@@ -71,7 +72,9 @@ class Cards:
         answer = _answer(record)
         options = [answer, *answer["alternatives"]]
         sections = [self._option(record, place) for place in range(len(options))]
-        caveats = " ".join(filter(None, [KEEP_THE_REST, answer["reason"]]))
+        chances = [option["improvement_probability"] for option in options]
+        is_outdone = max(chances) > chances[0]
+        caveats = " ".join(filter(None, [KEEP_THE_REST, answer["reason"], is_outdone and _TRYING]))
         summary = f"Consider: {' '.join(_sentences(answer))}"
         return self._card(summary, *sections, _plain(caveats), self._basis(record)) | {
             "uuid": str(UUID(record.id)),

@@ -16,6 +16,9 @@ const TITLES = {
   no_action: "No advice could be found",
 };
 
+const TRYING =
+  "Option 1 is not always the likeliest to help: the service also tries others, to learn.";
+
 export class DecisionView {
   wasUsed = false; // the person chose an option, or their notice was opened
 
@@ -50,6 +53,7 @@ export class DecisionView {
         h("div.split", null, title, decision.state && decision.deadline && badge(decision.state)),
         h("p", null, facts.filter(Boolean).join(" · ")),
       ),
+      decision.warnings?.map((warning) => note("warn", warning)),
       this.explanation(),
       decision.changes.length > 0 && this.options(),
       this.errors,
@@ -84,10 +88,12 @@ export class DecisionView {
       const isChosen = id && this.decision.state !== "not_shown" && place === (alternative ?? 0);
       return optionCard(option, place, isChosen, button);
     });
+    const chance = this.decision.improvement_probability;
+    const isOutdone = alternatives.some((other) => other.improvement_probability > chance);
     const rule = alternatives.length ? "Any one option is enough. " : "";
     return [
       h("div.options", null, cards),
-      h("p.hint", null, `${rule}Everything else must stay as it is.`),
+      h("p.hint", null, `${rule}Everything else must stay as it is. ${isOutdone ? TRYING : ""}`),
     ];
   }
 
