@@ -56,6 +56,10 @@ def compose(
     for j in range(features):
         starts[j + 1] += starts[j]
         odds[j] = max(odds[j], _IDLE_ODDS + (1 - _IDLE_ODDS) * best_gains[j] / best_gain)
+    best_rates = np.zeros(features)  # gain for the price, which lets `pick` pass over a column
+    for at in range(len(moves)):
+        move = moves[at]
+        best_rates[move.column] = max(best_rates[move.column], move.gain / (overhead + move.cost))
     # Lots follow from the moves alone, so the same person always gets the same candidates.
     state = int(seed * 1e4) % (_MODULUS - 1) + 1
 
@@ -112,6 +116,8 @@ def compose(
             if best_gains[j] <= 0 or lots[moves[starts[j]].lever] == _USED:
                 continue
             luck = (1 + recipe.jitter * lots[j]) ** 2
+            if recipe.thrift and luck * best_rates[j] <= best * least_need:
+                continue
             for at in range(starts[j], starts[j + 1]):
                 move = moves[at]
                 price = overhead + move.cost * (recipe.thrift + 1e-6)

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, logit
 
-from recourse_bandit.arrays import Bools, Floats, Ints
+from recourse_bandit.arrays import Bools, Floats, Ints, compiled
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models.original import Original, is_among, single_moves
 from recourse_bandit.schema import Person, Unseen
@@ -74,8 +74,7 @@ class Model:
     def margins(self, rows: Floats) -> Floats:
         if self._form is not None:
             margins = self._form.levels(rows)
-            margins -= self._bar
-            if math.isnan(margins.dot(margins)):
+            if not _subtract(margins, self._bar):
                 unknown = np.isnan(margins)
                 margins[unknown] = self._original_margins(rows[unknown])
             return margins
@@ -117,7 +116,7 @@ class Model:
         """Return the change in margin of each single move."""
         if self._form is not None:
             gains = self._form.gains(values, columns, targets)
-            if not math.isnan(gains.dot(gains)):
+            if _subtract(gains, 0.0):
                 return gains
         scorable = np.ones(len(columns), dtype=np.bool_)
         for column, codes in self.unscorable.items():
@@ -214,3 +213,13 @@ class Model:
         if self.cutoff is None:
             return self._original.predicts_favourable(rows, self._unseen)
         return self._original.scores(rows, self._unseen) >= self.cutoff
+
+
+@compiled
+def _subtract(levels: Floats, bar: float) -> bool:
+    """Subtract in place, and tell whether every level is known. NumPy would take three calls."""
+    all_known = True
+    for row in range(len(levels)):
+        levels[row] -= bar
+        all_known &= not np.isnan(levels[row])
+    return all_known
