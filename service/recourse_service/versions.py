@@ -30,6 +30,7 @@ def rehearse(deployment: Deployment) -> None:
         if advice.trial:
             recommender.report(advice.id, "improved")
     recommender.learner.summary(time.time())
+    recommender.learner.evidence()
 
 
 def _load(directory: Path) -> Deployment:

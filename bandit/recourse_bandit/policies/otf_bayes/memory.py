@@ -44,7 +44,11 @@ def new_memory(size: int) -> Memory:
 
 
 def doubled(memory: Memory) -> Memory:
-    return memory._replace(cases=np.tile(memory.cases.view(np.uint8), 2).view(CASE))
+    size, oldest = len(memory.cases), memory.indexes["oldest"].item()
+    old, new = memory.cases.view(f"V{CASE.itemsize}"), np.zeros((2, size), f"V{CASE.itemsize}")
+    half, start = divmod(oldest % (2 * size), size)
+    new[half, start:], new[1 - half, :start] = old[start:], old[:start]
+    return memory._replace(cases=new.reshape(-1).view(CASE))
 
 
 def read_silence(memory: Memory, curve: DelayCurve, window: float) -> None:

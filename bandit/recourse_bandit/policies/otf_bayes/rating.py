@@ -92,14 +92,12 @@ def _add_by_shared(
         helping, count, offset = write_terms(case, places, terms)
         for draw in range(2 * DRAWS):
             parts[draw] = 0.0
-        for term in range(helping):
+        for term in range(count):
             place, value = np.uint64(places[term]), terms[term]
-            for draw in range(DRAWS):
-                parts[draw] += value * draws[place, draw]
-        for term in range(helping, count):
-            place, value = np.uint64(places[term]), terms[term]
-            for draw in range(DRAWS):
-                parts[DRAWS + draw] += value * draws[place, draw]
+            start = np.uint64(0 if term < helping else DRAWS)
+            # Unsigned places and a length known only at run time let this loop use vectors.
+            for draw in range(draws.shape[1]):
+                parts[start + np.uint64(draw)] += value * draws[place, draw]
         nudge, variance = moments(prototype, pool, case, OFFSETS)
         helps, (acts, effort) = logistic(parts[0] + nudge), act_chance(offset + parts[DRAWS])
         help_slope, act_slope = (1 - helps) / (1 - acts * helps), effort / (1 - acts * helps)
