@@ -21,7 +21,7 @@ from tests.support.clinic import GLUCOSE, SERVICE, bundle, glucose, patient_view
 from tests.support.processes import Service
 
 FEW = 1000
-REPEATS = 25
+REPEATS = 40
 # Timed in the page, from leaving for an address until what it shows is laid out.
 _OPEN = """async ([address, selector]) => {
     const shown = (wanted) => new Promise((resolve) => {

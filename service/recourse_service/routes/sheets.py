@@ -69,6 +69,7 @@ async def download_decisions(
         for wanted in dict.fromkeys(state) if state else [None]:
             async for records in every_decision(ledger, now, wanted):
                 yield _lines([_cells(record.to_json(now)) for record in records])
+                await asyncio.sleep(0)  # neither SQLite nor a quick client would give others a turn
 
     return StreamingResponse(pages(), media_type="text/csv")
 
