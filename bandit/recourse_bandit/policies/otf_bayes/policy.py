@@ -29,6 +29,7 @@ from recourse_bandit.states import join_states, part_of
 _LONGEST_PAUSE = 96  # events between two refreshes
 _FAR = 0.6  # a move of any weight, in standard deviations of its prior
 _FAILURES_REPORTED = 0.2  # from this share of the outcomes on
+_MOMENT, _SEEN_IN_A_RUSH = 1e-5, 120  # in windows, and in decisions
 _STRAGGLERS = 0.02  # the share of successes that may come after their case is forgotten
 _LONGEST_WAIT = 20  # windows for which silence can keep a case in memory
 _KEPT_AFTER_DRIFT = 150  # what came before counts as this many cases at most
@@ -77,8 +78,11 @@ class OtfBayes:
             progress.straggler_room + _STRAGGLERS, _STRAGGLERS * self._size
         )
         number = self._admit(decision)
+        # A first rush of advice, with no outcome and no time gone by, has little to teach.
+        rush = not progress.outcomes and decision.at - progress.now < _MOMENT * self._setting.window
+        seen = max(number, _SEEN_IN_A_RUSH) if rush and number else number
         # Outcomes come in batches. Only between them is it known who is still silent.
-        if curve := self._advance(number, SILENT, decision.at, number):
+        if curve := self._advance(number, SILENT, decision.at, seen):
             self._watch_for_drift(curve)
 
     def learn(self, decision: Decision, outcome: Outcome) -> None:
