@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from recourse_bandit.durations import SECONDS_PER_DAY
-from recourse_bandit.errors import ConflictError, quote, suggest
-from recourse_bandit.schema import Person, Schema
+from recourse_bandit.errors import ConflictError
 from recourse_service import hooks
 from recourse_service.bodies import Question
 from recourse_service.honour import find_unhonoured
@@ -108,15 +107,6 @@ def _still_stands(desk: "Desk", earlier: Record, personal: dict[str, Any]) -> bo
     return same and not find_unhonoured(desk.deployment, [earlier])
 
 
-def _warnings(schema: Schema, person: Person) -> list[str]:
-    """A mistyped category is one that the model never saw, and can change its verdict."""
-    return [
-        f"{schema.names[column]} is {quote(value)}, a category that the model has never seen. "
-        + suggest(str(value), map(str, schema.features[column].categories))
-        for column, value in person.unseen.items()
-    ]
-
-
 async def _decide(
     desk: "Desk", question: Question, by: str, now: float
 ) -> tuple[Entry, dict[str, Any]]:
@@ -144,6 +134,6 @@ async def _decide(
         "subject_id": question.subject_id,
         "features": features,
         "limits": limits,
-        "answer": advice.to_json() | {"warnings": _warnings(deployment.schema, person)},
+        "answer": advice.to_json(),
         "lessons": advice.lessons if advice.alternatives else None,
     }

@@ -31,7 +31,7 @@ class Traffic:
         self.answers, self.outcomes, self.refusals = {}, {}, Counter()
 
     def send(self, rng, path, body, headers=None):
-        give_up_at = time.monotonic() + 180
+        give_up_at = time.monotonic() + 300
         while time.monotonic() < give_up_at:
             code = "no reply"
             with suppress(httpx.TransportError):

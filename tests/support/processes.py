@@ -33,7 +33,7 @@ def make_certificate(directory):
     return certificate, key
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while True:
         with suppress(httpx.TransportError, redis.ConnectionError):

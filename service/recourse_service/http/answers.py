@@ -43,7 +43,9 @@ class Recommendation(Option):
     reason: str | None = Field(description="Why there is no action, or no sturdier one.")
     proved: bool = Field(description="Whether it is proved that no permitted action exists.")
     best_invalidation_rate: float | None
-    warnings: list[str] = Field(description="Doubts about the input, such as a new category.")
+    warnings: list[str] = Field(
+        description="Doubts about the input, such as a new category or a wild number."
+    )
     score: float | None
     cutoff: float | None
     version: str = Field(description="Names the model and rules that made this decision.")
