@@ -74,6 +74,7 @@ class Advice:
     proved: bool = False  # that no permitted action exists
     best_invalidation_rate: float | None = None  # set where the target was out of reach
     cutoff: float | None = None  # set where the person has a cut-off of their own
+    warnings: list[str] = field(default_factory=list)  # doubts about the person's values
     trial: Trial | None = None
 
     @property
@@ -113,4 +114,5 @@ class Advice:
             "score": self.score,
             "cutoff": self.cutoff,
             "version": self.version,
+            "warnings": self.warnings,
         }

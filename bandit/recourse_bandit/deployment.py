@@ -70,9 +70,12 @@ class Deployment:
 
     @cached_property
     def version(self) -> str:
-        """Name the model, rules and prototypes that advice comes from."""
-        rules = self.settings.model_dump_json(
-            include={"model": True, "advice": True, "features": True, "data": {"favourable"}},
-            exclude_defaults=True,
-        )
-        return sha256(f"{self._model_digest}{self.population.id}{rules}".encode()).hexdigest()[:12]
+        """Name what advice comes from: first the model, then the rules and prototypes."""
+        settings = self.settings
+        judge = f"{self._model_digest}{settings.model.cutoff}{settings.favourable_class}"
+        rules = settings.model_dump_json(include={"advice", "features"}, exclude_defaults=True)
+        parts = judge, f"{self.population.id}{rules}"
+        return "-".join(sha256(part.encode()).hexdigest()[:8] for part in parts)
+
+    def has_model_of(self, version: str) -> bool:
+        return version.partition("-")[0] == self.version.partition("-")[0]

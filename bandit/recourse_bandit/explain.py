@@ -18,6 +18,8 @@ def show(feature: Feature, value: Value) -> str:
         return "not given"
     if feature.is_category:
         return f'"{value}"' if isinstance(value, str) else str(value)
+    if feature.is_flag and value in (0, 1):
+        return (feature.settings.names or ("no", "yes"))[value == 1]
     amount, unit = f"{value:,.12g}", feature.settings.unit or ""
     if unit in _LEADING_UNITS:
         return f"-{unit}{amount[1:]}" if amount.startswith("-") else f"{unit}{amount}"

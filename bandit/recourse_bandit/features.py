@@ -45,6 +45,7 @@ class Feature:
         self.categories = settings.categories
         self.is_category = settings.kind == "category"
         self.is_flag = (settings.min, settings.max, settings.step) == (0, 1, 1)
+        self.takes_any_amount = not (self.is_category or self.is_flag)
         self.unseen_code = float(len(self.categories))
         self._codes: dict[Hashable, float] = {}
         for key in (loose_key, lambda exact: exact):
@@ -53,7 +54,7 @@ class Feature:
     def encode(self, value: Any) -> float:
         """Return the number that stands for a user's value."""
         is_plain = type(value) is float or type(value) is int
-        if is_plain and not self.is_category and abs(value) <= LARGEST_AMOUNT:
+        if is_plain and self.takes_any_amount and abs(value) <= LARGEST_AMOUNT:
             return float(value)  # nearly every value, so it is worth a short cut
         if isinstance(value, str):
             missing = not value.strip()
@@ -108,6 +109,8 @@ class Feature:
             raise self._error(f"must be a number, not {quote(value)}.")
         if not abs(number) <= LARGEST_AMOUNT:  # type: ignore[operator]
             raise self._error(f"must be a finite number within ±{LARGEST_AMOUNT:g}.")
+        if self.is_flag and number not in (0, 1, *self.settings.special):
+            raise self._error(f"is a flag, so it must be 0 or 1, not {quote(value)}.")
         return float(number)
 
     def _error(self, cause: str) -> InvalidInputError:

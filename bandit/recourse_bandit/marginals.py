@@ -86,5 +86,6 @@ def summarise(feature: Feature, codes: Floats, good: Bools) -> dict[str, Any]:
         "counts": counts.tolist(),
         "mean": float(codes.mean()),
         "sd": float(codes.std()),
-        "trend": int(np.sign(z)) if abs(z) > _CLEAR_Z else 0,
+        # A flag has no middle that could be best, so even a faint lean says which way not to go.
+        "trend": int(np.sign(z)) if abs(z) > _CLEAR_Z or len(values) == 2 else 0,
     }

@@ -12,6 +12,7 @@ from recourse_bandit.advice import Advice, Option
 from recourse_bandit.arrays import Floats
 from recourse_bandit.candidates import Failure, Fallback, Proposal, Proposer
 from recourse_bandit.deployment import Deployment
+from recourse_bandit.doubts import Doubts
 from recourse_bandit.durations import SECONDS_PER_DAY
 from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.events import timestamp
@@ -39,6 +40,7 @@ class Recommender:
         self.learner = learner or Learner(deployment)
         self.rng = np.random.default_rng(seed)
         self.journal = Journal()
+        self._doubts = Doubts(deployment.schema, deployment.population.marginals)
         self._verifier = deployment.verifier
 
     @classmethod
@@ -121,6 +123,7 @@ class Recommender:
             round(limits.model.scores(margins).item(), 4),
             explain.ALREADY_FAVOURABLE,
             cutoff=cutoff,
+            warnings=self._doubts.about(person),
         )
         if limits.model.approves_one(person.values, margins.item()):
             return advice

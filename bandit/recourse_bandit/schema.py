@@ -91,7 +91,7 @@ class Schema:
         rejected: dict[int, str] = {}
         for j, feature in enumerate(self.features):
             cells = frame[feature.name]
-            if not feature.is_category and cells.dtype.kind in "fiu":
+            if feature.takes_any_amount and cells.dtype.kind in "fiu":
                 values[:, j] = cells.to_numpy(dtype=np.float64, na_value=np.nan)
                 doubtful = np.flatnonzero(~(np.abs(values[:, j]) <= LARGEST_AMOUNT))
             else:

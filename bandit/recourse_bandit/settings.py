@@ -49,6 +49,7 @@ class FeatureSettings(Section):
     step: Positive | None = None  # advised values are multiples of it; 1 means whole numbers
     special: list[float] = []  # codes that are not amounts: never moved from, never moved to
     precision: Annotated[float, Field(ge=0)] = 0  # standard deviation around an advised value
+    names: tuple[str, str] | None = None  # how to say a flag's 0 and 1; by default no and yes
     # Categories
     categories: list[Category] = []
     ordered: bool = False

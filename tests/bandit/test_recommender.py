@@ -57,7 +57,9 @@ def test_an_answer_explains_itself(recommender, people):
     answer = recommender.recommend(people[0]).to_json()
     for change in answer["changes"]:
         assert change["sentence"] in answer["summary"]
-        assert str(change["to"]) in change["sentence"].replace(",", "")
+        assert change["feature"] == "has_phone" or str(change["to"]) in change["sentence"].replace(
+            ",", ""
+        )
     assert {*answer["keep"], *(change["feature"] for change in answer["changes"])} == set(FRAME)
     assert json.loads(json.dumps(answer)) == answer
 
@@ -94,6 +96,7 @@ def test_another_spelling_gets_the_same_advice(recommender, people, respell):
         ({"income": 10**400}, "income must be a finite"),
         ({"income": float("nan")}, "income has no value"),
         ({"income": [1]}, "income must be one number"),
+        ({"has_phone": 2}, "has_phone is a flag"),
         ({"housing": 3}, "housing is 3"),
         ({"incom": 1}, "Did you mean 'income'"),
     ],
@@ -129,6 +132,20 @@ def test_values_never_seen_get_advice_where_the_model_can_score_them(
     advice = recommender.recommend(person)
     assert advice.changes
     assert model.predict(pd.DataFrame([followed(person, advice.changes)])).all()
+
+
+@pytest.mark.parametrize(
+    ("edit", "warning"),
+    [
+        ({"income": 3_100_000}, "income is 3,100,000, far outside"),
+        ({"debt": -5}, "debt is -5, far outside"),
+        ({"housing": "rnet"}, "Did you mean 'rent'"),
+    ],
+)
+def test_a_likely_slip_is_pointed_out_whatever_the_verdict(recommender, people, edit, warning):
+    assert recommender.advise(people[0]).warnings == []
+    (found,) = recommender.advise(people[0] | edit).warnings
+    assert warning in found
 
 
 def test_with_every_useful_feature_fixed_the_answer_says_why(recommender, people):

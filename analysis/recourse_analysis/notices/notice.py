@@ -75,6 +75,8 @@ class NoticeWriter:
         options: Sequence[Mapping[str, Any]],
         *,
         reference: str | None = None,
+        subject_id: str | None = None,
+        chosen: int | None = None,
         day: date | None = None,
     ) -> Notice:
         """Write a refused person's notice around options that they were given, as JSON."""
@@ -84,13 +86,15 @@ class NoticeWriter:
         facts = {
             "date": (day or datetime.now(UTC).date()).isoformat(),
             "reference": reference,
+            "subject_id": subject_id,
             "reasons": [reason._asdict() for reason in reasons],
             "ways": [
                 {
                     "changes": option["changes"],
+                    "chosen": number == chosen,
                     "keep": [schema.features[schema.column(name)].label for name in option["keep"]],
                 }
-                for option in options
+                for number, option in enumerate(options)
             ],
             "information": [
                 {"feature": name, "label": feature.label, "value": _plainly(feature, value)}

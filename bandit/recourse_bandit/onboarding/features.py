@@ -86,6 +86,9 @@ def _settle_change(reading: Reading, doubt: str | None, unit: str | None) -> Non
     if attribute := meaning.protected_as(name, settings.get("categories", ())):
         settings["protected"] = True
         change, why = "frozen", f"protected: {attribute}"
+        is_flag = (settings.get("min"), settings.get("max")) == (0, 1)
+        if is_flag and meaning.says(name, "(sex|gender|race|ethnicity|status)$"):
+            settings["names"] = "0", "1"  # codes, where "no" and "yes" would be nonsense
     elif doubt:
         change, why = "frozen", f"{doubt}, but the model may read it"
     else:

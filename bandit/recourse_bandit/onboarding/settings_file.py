@@ -34,7 +34,8 @@ One table for each column that the model reads, in the model's order.
   ordered         the categories run from low to high
   avoid           categories that advice never leads to
   label, unit     how a sentence names the feature and its values
-You may add effort (2 is twice as hard to change) and moves (between categories)."""
+You may add effort (2 is twice as hard to change), moves (between categories) and
+names (for a flag's 0 and 1)."""
 _HINTS = {
     "table": "read again only for analysis; this folder holds none of its rows",
     "ignored": "may ride along in a request",

@@ -126,6 +126,8 @@ def _summarise(made: "Onboarding") -> dict[str, Any]:
 def _warnings(made: "Onboarding") -> list[str]:
     features, trained = made.deployment.settings.features, made.trained
     protected = ", ".join(name for name, feature in features.items() if feature.protected)
+    free = [name for name, feature in features.items() if feature.change == "any"]
+    listed = ", ".join(free[:_SHOWN_ROWS]) + " and more" * (len(free) > _SHOWN_ROWS)
     checks = {
         f"The model reads protected attributes ({protected}). Where the law forbids that, "
         "leave them out with --ignore.": trained and protected,
@@ -137,6 +139,8 @@ def _warnings(made: "Onboarding") -> list[str]:
         "Every feature is frozen, so no advice is possible. Name some with --mutable.": all(
             feature.change == "frozen" for feature in features.values()
         ),
+        f"Advice may move these whichever way the model and the table favour: {listed}. "
+        "Restrict any that a person cannot, or should not, change.": free,
     }
     return [warning for warning, applies in checks.items() if applies]
 

@@ -43,9 +43,7 @@ class Recommendation(Option):
     reason: str | None = Field(description="Why there is no action, or no sturdier one.")
     proved: bool = Field(description="Whether it is proved that no permitted action exists.")
     best_invalidation_rate: float | None
-    warnings: list[str] = Field(
-        description="Doubts about the input, such as a new category or a wild number."
-    )
+    warnings: list[str] = Field(description="Values to check: new categories, wild numbers.")
     score: float | None
     cutoff: float | None
     version: str = Field(description="Names the model and rules that made this decision.")

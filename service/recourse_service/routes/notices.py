@@ -71,6 +71,7 @@ class Reason(BaseModel):
 
 
 class Way(BaseModel):
+    chosen: bool = Field(description="Whether the person picked this one.")
     changes: list[Change]
     keep: list[str] = Field(description="The labels of what must stay as it is.")
 
@@ -78,6 +79,7 @@ class Way(BaseModel):
 class NoticeFacts(BaseModel):
     date: str
     reference: str | None
+    subject_id: str | None
     reasons: list[Reason]
     ways: list[Way]
     information: list[dict[str, str]]
@@ -128,10 +130,10 @@ async def get_notice(call: Call, id: str, format: Format = "html") -> Response:
         raise ConflictError(
             "This decision was favourable, so there is no refusal to explain.", "id"
         )
-    if decision["version"] != deployment.version:
+    if not deployment.has_model_of(decision["version"]):
         raise ConflictError(
-            f"Version {decision['version']} made this decision, and the reasons of version "
-            f"{deployment.version} could differ. Ask for advice again.",
+            "An earlier model made this decision, and the present one's reasons could differ. "
+            "POST /v1/notices writes a notice under the present model.",
             "id",
         )
     answer = record.personal["answer"]
@@ -140,6 +142,8 @@ async def get_notice(call: Call, id: str, format: Format = "html") -> Response:
         deployment.schema.read(record.personal["features"]),
         [answer, *answer["alternatives"]] if answer["changes"] else [],
         reference=record.id,
+        subject_id=record.personal["subject_id"],
+        chosen=decision.get("alternative"),
         day=datetime.fromtimestamp(decision["at"], UTC).date(),
     )
     return _respond(notice, format)
