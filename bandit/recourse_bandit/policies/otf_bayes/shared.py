@@ -24,6 +24,7 @@ from recourse_bandit.policies.otf_bayes.case import (
 
 DRAWS = 16  # the mean, then random deviations from it, which measure any spread cheaply
 USUAL_SCORE = 0.7
+_FEW_AXES = 16
 _AXIS_WEIGHTS = 200  # in all; a wide table gets fewer for each axis
 _LEAST_EFFORT = 0.02
 _LEAST_CURVATURE = 0.1  # keeps one surprise from throwing the weights far
@@ -55,7 +56,9 @@ class Shared(NamedTuple):
 
 def new_shared(axes: int) -> Shared:
     shapes = _layout(axes)[0]
-    helping = _HELP_PRIOR + _SHIFT_PRIOR[:shapes] * axes
+    # Among many axes, each is less likely to matter.
+    scale = max((_FEW_AXES / max(axes, _FEW_AXES)) ** 0.5, 0.5)
+    helping = _HELP_PRIOR + [(mean, scale * sd) for mean, sd in _SHIFT_PRIOR[:shapes]] * axes
     acting = _ACT_PRIOR + _EFFORT_PRIOR * (axes if shapes > 1 else 0)
     means, deviations = np.array(helping + acting).T
     size = len(means)
