@@ -64,6 +64,11 @@ class Cards:
         summary = f"No advice without usable data on: {', '.join(labels.values())}"
         return self._card(summary, _section("What is needed", causes))
 
+    def doubts(self, record: Record, warnings: list[str]) -> Card:
+        summary = "The assessment rests on unusual values: check them before relying on it"
+        card = self._card(summary, _section("Check", warnings), self._basis(record))
+        return card | {"indicator": "warning"}
+
     def no_action(self, record: Record) -> Card:
         summary = "The assessment is unfavourable, and no permitted change was found to alter it"
         return self._card(summary, _plain(_answer(record)["summary"]), self._basis(record))
@@ -121,7 +126,7 @@ class Cards:
     def _basis(self, record: Record) -> str:
         lines = []
         for name, feature in self._features.items():
-            value, basis, _ = self._findings.get(name, Finding(None, "not read from the record"))
+            value, basis, *_ = self._findings.get(name, Finding(None, "not read from the record"))
             lines.append(f"{feature.label}: {show(feature, value)} ({basis})")
         decision = record.entry["decision"]
         origin = (

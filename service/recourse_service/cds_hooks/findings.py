@@ -33,6 +33,14 @@ class Finding(NamedTuple):
     value: Value
     basis: str  # where the value came from, or why there is none
     is_doubtful: bool = False  # something is recorded, so the value must not pass as missing
+    is_converted: bool = False
+
+    def rounded(self, step: float | None) -> "Finding":
+        """Give a converted value no more decimals than its feature's step has."""
+        if not (self.is_converted and step and isinstance(self.value, float)):
+            return self
+        decimals = len(f"{step:.10f}".rstrip("0").partition(".")[2])
+        return self._replace(value=round(self.value, decimals))
 
 
 def _doubt(cause: str) -> Finding:
@@ -146,4 +154,5 @@ def _measured(source: FromObservation, part: Measurement, day: str) -> Finding:
         return _no_value(day)
     if factor == 1:
         return Finding(amount, f"measured {day}")
-    return Finding(float(f"{amount * factor:.6g}"), f"measured {day} as {amount:g} {unit}")
+    basis = f"measured {day} as {amount:g} {unit}"
+    return Finding(float(f"{amount * factor:.6g}"), basis, is_converted=True)

@@ -21,8 +21,10 @@ async def cards_for(desk: Desk, call: HookCall, by: str) -> list[Card]:
     patient, now = prefetch.patient(), datetime.fromtimestamp(desk.clock(), UTC)
     if patient.deceased_boolean or patient.deceased_date_time:
         return []
+    steps = {name: feature.step for name, feature in features.items()}
     findings = {
-        name: find(each, patient, prefetch, now) for name, each in settings.features.items()
+        name: find(each, patient, prefetch, now).rounded(steps.get(name))
+        for name, each in settings.features.items()
     }
     cards = Cards(adviser, findings)
     gaps = [
@@ -41,14 +43,14 @@ async def cards_for(desk: Desk, call: HookCall, by: str) -> list[Card]:
         alternatives=settings.alternatives,
     )
     record = await _standing_decision(desk, question) or await desk.ask(question, by)
-    match record.state(desk.clock()):
-        case "pending" if await was_accepted(desk, record):
-            return [cards.reminder(record)]
-        case "pending":
-            return [cards.advice(record)]
-        case "no_action":
-            return [cards.no_action(record)]
-    return []
+    state, warnings = record.state(desk.clock()), record.to_json(desk.clock())["warnings"]
+    shown = [cards.doubts(record, warnings)] if warnings and record.outcome is None else []
+    if state == "pending":
+        is_given = await was_accepted(desk, record)
+        shown.append(cards.reminder(record) if is_given else cards.advice(record))
+    elif state == "no_action":
+        shown.append(cards.no_action(record))
+    return shown
 
 
 async def _standing_decision(desk: Desk, question: Question) -> Record | None:

@@ -60,7 +60,8 @@ export function featureNamed(name) {
 export const isFlag = ({ min, max, step }) => min === 0 && max === 1 && step === 1;
 
 export function valueOf(feature, value) {
-  if (isFlag(feature)) return category(Boolean(value));
+  if (isFlag(feature) && (value === 0 || value === 1))
+    return feature.names?.[value] ?? category(Boolean(value));
   if (feature.kind !== "number") return category(value);
   const { unit } = feature;
   if (/^\p{Sc}$/u.test(unit)) return `${value < 0 ? "−" : ""}${unit}${number(Math.abs(value))}`;

@@ -80,6 +80,14 @@ def test_opening_a_chart_again_makes_no_second_decision(client):
     assert (status(client)["recommended"], status(client)["already_favourable"]) == (1, 1)
 
 
+def test_an_unbelievable_value_gets_a_warning_even_where_the_verdict_is_favourable(sqlite_client):
+    (card,) = cards(sqlite_client, found={GLUCOSE: bundle(glucose(7))})
+
+    assert status(sqlite_client)["already_favourable"] == 1
+    assert card["indicator"] == "warning"
+    assert "glucose is 7" in card["detail"]
+
+
 def test_accepting_records_the_pick_and_no_outcome(client):
     (card,) = cards(client)
     assert send(client, accepted(card, 1), accepted(card, 1)).json() == {"applied": 2}

@@ -56,6 +56,7 @@ def view(client, extra=(), **record):
     ("found", "expected"),
     [
         ({}, {}),
+        ({GLUCOSE: bundle(glucose(7.8, "mmol/L"))}, {"glucose": 140}),
         ({GLUCOSE: bundle(glucose(7.5, "mmol/L"))}, {"glucose": 135}),
         ({GLUCOSE: bundle(glucose(99, days_ago=40), glucose(150, days_ago=2))}, {"glucose": 150}),
         ({GLUCOSE: bundle(glucose(999, days_ago=1, status="entered-in-error"), glucose())}, {}),

@@ -151,6 +151,10 @@ def test_errors_stand_beside_their_fields(page, service):
     expect(income).to_have_attribute("aria-invalid", "true")
     expect(income).to_be_focused()
 
+    income.fill("9,000,000")
+    press(page, "Get advice")
+    expect(page.get_by_role("alert")).to_contain_text("Income is 9,000,000, far outside")
+
     visit(page, "Upload")
     upload(page, "name,outcome\na,b\n")
     expect(page.locator(".error")).to_contain_text("no column id")

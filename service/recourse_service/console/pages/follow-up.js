@@ -25,7 +25,11 @@ function cells(decision) {
   const name = subject ?? (erased ? "Erased" : `Decision ${id.slice(-6)}`);
   const isOpen = deadline && !decision.outcome;
   return [
-    [h("a", { href: `#/decision/${id}` }, name), h("p.hint", null, date(decision.created_at))],
+    [
+      h("a", { href: `#/decision/${id}` }, name),
+      h("p.hint", null, date(decision.created_at)),
+      decision.warnings.length > 0 && h("span.badge.bad", null, "Check the details"),
+    ],
     changes.length
       ? h("ul.plain.changes", null, changes.map(changeLine))
       : h("p.hint", null, decision.summary),

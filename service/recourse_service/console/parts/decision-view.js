@@ -3,7 +3,7 @@
 import { decisionPath, post } from "../api.js";
 import { announce, fill, focus, h } from "../dom.js";
 import { session } from "../session.js";
-import { date } from "../words.js";
+import { capital, date } from "../words.js";
 import { action, note } from "./feedback.js";
 import { badge } from "./layout.js";
 import { showNotice } from "./notice.js";
@@ -18,6 +18,19 @@ const TITLES = {
 
 const TRYING =
   "Option 1 is not always the likeliest to help: the service also tries others, to learn.";
+
+function doubts(warnings) {
+  const title = h("strong", null, "Check the details before relying on this answer");
+  return note(
+    "bad",
+    h(
+      "div",
+      null,
+      title,
+      warnings.map((text) => h("p", null, capital(text))),
+    ),
+  );
+}
 
 export class DecisionView {
   wasUsed = false; // the person chose an option, or their notice was opened
@@ -53,7 +66,7 @@ export class DecisionView {
         h("div.split", null, title, decision.state && decision.deadline && badge(decision.state)),
         h("p", null, facts.filter(Boolean).join(" · ")),
       ),
-      decision.warnings?.map((warning) => note("warn", warning)),
+      decision.warnings.length > 0 && doubts(decision.warnings),
       this.explanation(),
       decision.changes.length > 0 && this.options(),
       this.errors,
@@ -64,7 +77,8 @@ export class DecisionView {
   explanation() {
     const { status, state, summary, reason, erased, superseded_by: successor } = this.decision;
     if (erased) return note("info", summary);
-    if (status !== "recommended") return note(status === "no_action" ? "warn" : "good", summary);
+    const isGoodNews = status === "already_favourable" && !this.decision.warnings.length;
+    if (status !== "recommended") return note(isGoodNews ? "good" : "warn", summary);
     if (state !== "not_shown") return reason && note("warn", reason);
     return successor
       ? note(

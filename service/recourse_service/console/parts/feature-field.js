@@ -1,7 +1,7 @@
 // The field for one feature: a number with its unit, or a list of categories.
 
 import { fill, h } from "../dom.js";
-import { capital, category, isFlag } from "../words.js";
+import { capital, isFlag, valueOf } from "../words.js";
 import { Field, select, tickBox } from "./field.js";
 
 const PLAIN = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
@@ -16,8 +16,10 @@ function parseNumber(text) {
 export class FeatureField extends Field {
   constructor(feature) {
     const label = capital(feature.label);
-    const choices = isFlag(feature) ? [0, 1] : feature.kind === "category" && feature.categories;
-    const shown = (choice) => category(isFlag(feature) ? Boolean(choice) : choice);
+    const choices = isFlag(feature)
+      ? [0, 1, ...feature.special]
+      : feature.kind === "category" && feature.categories;
+    const shown = (choice) => valueOf(feature, choice);
     const blank = feature.may_be_missing ? "Not known" : "";
     // A phone's number pad has no minus sign.
     const isUnsigned = feature.min >= 0 && feature.special.every((code) => code >= 0);
