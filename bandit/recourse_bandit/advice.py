@@ -33,7 +33,7 @@ class Option(NamedTuple):
     improvement_probability: float  # that the person acts and it truly helps
     invalidation_rate: float  # that a roughly followed plan is still refused
     invalidation_method: str
-    score: float  # the model's, after the changes
+    score_after: float  # the model's, after the changes
     prototype: int | None
     lesson: Lesson
 
@@ -45,7 +45,7 @@ class Option(NamedTuple):
             "improvement_probability": self.improvement_probability,
             "invalidation_rate": self.invalidation_rate,
             "invalidation_method": self.invalidation_method,
-            "score_after": self.score,
+            "score_after": self.score_after,
             "prototype": self.prototype,
         }
 
@@ -92,6 +92,14 @@ class Advice:
     @property
     def invalidation_rate(self) -> float | None:
         return self.options[0].invalidation_rate if self.options else None
+
+    @property
+    def score_after(self) -> float | None:
+        return self.options[0].score_after if self.options else None
+
+    @property
+    def keep(self) -> list[str]:
+        return self.options[0].keep if self.options else []
 
     @property
     def alternatives(self) -> list[Option]:

@@ -16,6 +16,12 @@ class Doubts:
             (-math.inf, math.inf) if feature.is_category else _believable(marginal)
             for feature, marginal in zip(schema.features, marginals, strict=True)
         ]
+        # Spreadsheets hold 31% as 0.31, which lies within the range and so needs its own test.
+        self._percentages = {
+            j
+            for j, (feature, marginal) in enumerate(zip(schema.features, marginals, strict=True))
+            if not feature.is_category and marginal.mean > 5 and marginal.values[-1] <= 200
+        }
 
     def about(self, person: Person) -> list[str]:
         found = [
@@ -31,6 +37,11 @@ class Doubts:
                 found.append(
                     f"{feature.label} is {value}, far outside the table's {least} to {most}. "
                     "Check it: the model's answer may mean little."
+                )
+            elif 0 < code < 1 and j in self._percentages:
+                found.append(
+                    f"{self._features[j].label} is {code:g}, but most values in the table are far "
+                    f"larger. If it is a percentage, write {100 * code:g}."
                 )
         return found
 

@@ -46,6 +46,10 @@ class Feature:
         self.is_category = settings.kind == "category"
         self.is_flag = (settings.min, settings.max, settings.step) == (0, 1, 1)
         self.takes_any_amount = not (self.is_category or self.is_flag)
+        spellings = ("no", "yes"), ("n", "y"), settings.names or ()
+        self._flag_words = {
+            word.casefold(): at for pair in spellings for at, word in enumerate(pair)
+        }
         self.unseen_code = float(len(self.categories))
         self._codes: dict[Hashable, float] = {}
         for key in (loose_key, lambda exact: exact):
@@ -101,12 +105,15 @@ class Feature:
         return self._codes.get(key, self.unseen_code)
 
     def _encode_number(self, value: object) -> float:
+        if self.is_flag and isinstance(value, str):
+            value = self._flag_words.get(value.strip().casefold(), value)
         number = loose_key(value)
         is_truth = isinstance(value, bool | np.bool_) or (
             isinstance(value, str) and value.strip().casefold() in _TRUTH
         )
         if not isinstance(number, _NUMBER_TYPES) or (is_truth and not self.is_flag):
-            raise self._error(f"must be a number, not {quote(value)}.")
+            hint = ' To read percentages, set its unit = "%".' * str(value).endswith("%")
+            raise self._error(f"must be a number, not {quote(value)}.{hint}")
         if not abs(number) <= LARGEST_AMOUNT:  # type: ignore[operator]
             raise self._error(f"must be a finite number within ±{LARGEST_AMOUNT:g}.")
         if self.is_flag and number not in (0, 1, *self.settings.special):

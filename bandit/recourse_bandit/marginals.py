@@ -10,7 +10,7 @@ from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.features import Feature
 
 MOST_KNOTS = 256
-_CLEAR_Z = 3  # standard errors before a link with the outcome counts as a trend
+_CLEAR_Z = 2  # standard errors before a link with the outcome counts as a trend
 _PRIOR_ROWS = 20  # draws a rare category's rate of good outcomes toward the overall rate
 
 
@@ -65,7 +65,7 @@ def summarise(feature: Feature, codes: Floats, good: Bools) -> dict[str, Any]:
         return {
             "values": [feature.decode(code) for code in values],
             "counts": counts.tolist(),
-            "merits": merit.round(1).tolist(),  # coarse, so that only clear gaps rank
+            "merits": merit.round(2).tolist(),
         }
     if len(values) < 2:
         return {

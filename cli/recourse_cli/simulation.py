@@ -199,9 +199,11 @@ class Simulation:
 
 
 def _load_function(reference: str) -> Any:
+    import sys
     from runpy import run_path
 
     path, _, name = reference.rpartition(":")
+    sys.path.append(str(Path(path).resolve().parent))  # as for any script, so it finds its modules
     try:
         return run_path(path)[name]
     except Exception as error:

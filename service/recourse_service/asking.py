@@ -54,7 +54,7 @@ async def ask(
         fingerprint = ledger.token(subject_id, features, limits)
         guards[retry_row] = None
     if subject_id is not None:
-        open_row = f"open/{ledger.token(subject_id, features)}"
+        open_row = _open_row(desk, subject_id, personal["features"])
         guards[open_row] = None
 
     while True:
@@ -90,6 +90,23 @@ async def ask(
         if head:  # a Redis failover made the store forget that it had applied this very write
             return await load_record(ledger, fresh["decision"]["id"])
         guards = dict(zip(guards, rows, strict=True))
+
+
+async def pending_advice(desk: "Desk", question: Question) -> Record | None:
+    """Return the open advice that this subject has for these features, if it is still honoured."""
+    if question.subject_id is None:
+        return None
+    schema = desk.deployment.schema
+    features = schema.describe(schema.read(question.features))
+    held = await desk.ledger.row(_open_row(desk, question.subject_id, features))
+    record = await load_record(desk.ledger, orjson.loads(held)["id"]) if held else None
+    if record is None or record.state(desk.clock()) != "pending":
+        return None
+    return None if find_unhonoured(desk.deployment, [record]) else record
+
+
+def _open_row(desk: "Desk", subject_id: str, features: dict[str, Any]) -> str:
+    return f"open/{desk.ledger.token(subject_id, sorted(features.items()))}"
 
 
 def _read(guards: dict[str, bytes | None], row: str | None) -> Any:

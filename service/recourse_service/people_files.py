@@ -1,7 +1,7 @@
-"""Advises the people in a file, in bounded memory: for `recourse recommend`."""
+"""Advises the people in a file, in bounded memory: for `recourse recommend` and `notice`."""
 
 import asyncio
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import AsyncExitStack
 from itertools import islice
 from pathlib import Path
@@ -57,12 +57,18 @@ def _rows(desk: Desk, path: Path, subject_column: str | None) -> Iterator[Row]:
             yield line, {"features": features, "subject_id": subject_id}
 
 
+async def _advise(desk: Desk, question: Question) -> dict[str, Any]:
+    return (await desk.ask(question, COMMAND)).to_json(desk.clock())
+
+
 def advise_file(
     deployment: Deployment,
     path: Path,
     store: str | None,
     subject_column: str | None,
     tell: Callable[[str], None],
+    handle: Callable[[Desk, Question], Awaitable[dict[str, Any]]] = _advise,
+    only_row: int | None = None,
     **options: Any,
 ) -> Generator[dict[str, Any], None, None]:
     """Yield an answer for each row, in order. `options` are further fields of a `Question`.
@@ -76,8 +82,7 @@ def advise_file(
     async def ask(row: Row) -> dict[str, Any]:
         if isinstance(row[1], str):
             raise InvalidInputError(row[1])
-        record = await desk.ask(parse(Question, row[1] | options), COMMAND)
-        return record.to_json(desk.clock())
+        return await handle(desk, parse(Question, row[1] | options))
 
     async def ask_all(rows: list[Row]) -> list[dict[str, Any]]:
         await follow(desk)
@@ -94,6 +99,8 @@ def advise_file(
         desk = runner.run(stack.enter_async_context(open_desk(deployment, store, bulk=True)))
         try:
             rows = _rows(desk, path, subject_column)
+            if only_row is not None:
+                rows = islice(rows, only_row, only_row + 1)
             while some := list(islice(rows, _ROWS_AT_ONCE)):
                 yield from runner.run(ask_all(some))
             tell(f"Store: {desk.ledger.store.label}")

@@ -75,6 +75,7 @@ def test_an_approved_person_gets_no_advice(recommender, model):
         lambda person: {name: str(value) for name, value in person.items()},
         lambda person: person | {"grade": float(person["grade"]), "debt": int(person["debt"])},
         lambda person: person | {"has_phone": int(person["has_phone"])},
+        lambda person: person | {"has_phone": "Yes" if person["has_phone"] else "no"},
         lambda person: person | {"housing": f" {person['housing'].upper()}"},
         lambda person: dict(reversed(person.items())),
         lambda person: person | {"customer_id": 7, "good": True},
@@ -139,6 +140,7 @@ def test_values_never_seen_get_advice_where_the_model_can_score_them(
     [
         ({"income": 3_100_000}, "income is 3,100,000, far outside"),
         ({"debt": -5}, "debt is -5, far outside"),
+        ({"age": 0.4}, "age is 0.4, far outside"),
         ({"housing": "rnet"}, "Did you mean 'rent'"),
     ],
 )

@@ -14,16 +14,13 @@ from recourse_bandit.tables.reader import CHUNK_ROWS
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
-def read_batches(
-    deployment: Deployment, source: Source, column: str | None, *, is_text: bool = False
-) -> Iterator[Batch]:
+def read_batches(deployment: Deployment, source: Source, column: str | None) -> Iterator[Batch]:
     """The table must have the further `column`, if one is named, and may have the label."""
     if isinstance(source, pd.DataFrame):
         batches = _cut(deployment, source.reset_index(drop=True))
     else:
-        named = [column] if column else []
-        also = [deployment.settings.data.label, *named]
-        batches = stream_people(source, deployment.schema, also, named if is_text else [])
+        also = [deployment.settings.data.label, *([column] if column else [])]
+        batches = stream_people(source, deployment.schema, also)
     for batch in batches:
         if column and column not in batch.frame:
             way_out = suggest(column, map(str, batch.frame.columns))

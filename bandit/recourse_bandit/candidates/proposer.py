@@ -1,6 +1,7 @@
 """The search for one person's actions: usual recipes, thorough ones, then the exact fallback."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations_with_replacement
 from numbers import Integral, Real
 from statistics import NormalDist
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from recourse_bandit.schema import Person
 from recourse_bandit.settings import LOWEST_INVALIDATION
 
 _NORMAL = NormalDist()
+_TRIMMED = 8
 
 
 class Found(NamedTuple):
@@ -89,7 +91,8 @@ class Proposer:
         """Return a proposal whose first action is valid, or the reason for having none."""
         tried: list[Proposal] = []
         for targets, prototypes in self._toward_prototypes(person.values, limits, margin):
-            tried.append(self._approved(person.values, limits, targets, prototypes))
+            proposal = self._approved(person.values, limits, targets, prototypes)
+            tried.append(self._with_trimmed(proposal) if tried and len(proposal) else proposal)
             if tried[-1].start_at_plain_choice():
                 return tried[-1]
         found = self.fallback(person, limits) if self.fallback else None
@@ -147,6 +150,21 @@ class Proposer:
                 return proposal
         approved = model.approves(targets, margins) if len(targets) else margins > 0
         return Proposal(self.deployment, before, limits, targets, prototypes, margins, approved)
+
+    def _with_trimmed(self, proposal: Proposal) -> Proposal:
+        """Thorough recipes draw much by lot, so try their cheapest less one or two changes."""
+        before, targets, rows = proposal.before, [*proposal.targets], [*range(len(proposal))]
+        for row in range(min(len(proposal), _TRIMMED)):
+            changed = proposal.changed(row).nonzero()[0][:_TRIMMED].tolist()
+            for dropped in combinations_with_replacement(changed, 2):
+                targets.append(proposal.targets[row].copy())
+                targets[-1][list(dropped)] = before[list(dropped)]
+                rows.append(row)
+        every = np.array(targets)
+        distinct = np.unique(np.nan_to_num(every), axis=0, return_index=True)[1]
+        kept = distinct[self.deployment.rules.permits(before, every[distinct])]
+        prototypes = proposal.prototypes[rows][kept]
+        return self._approved(before, proposal.limits, every[kept], prototypes)
 
     def _sturdiest(self, tried: list[Proposal]) -> Proposal | None:
         rated = [

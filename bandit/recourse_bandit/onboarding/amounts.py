@@ -13,6 +13,7 @@ FEW_VALUES = 12
 _SMALL_COUNT = 20  # steps across the safe range; so few can be hit exactly
 _MOST_DECIMALS = 4
 _LARGEST_STEP_IN_SDS = 3
+_NORMAL_QUARTILE_RANGE = 1.35  # in standard deviations
 
 
 def describe_amounts(name: str, values: Floats) -> dict[str, Any]:
@@ -30,8 +31,17 @@ def describe_amounts(name: str, values: Floats) -> dict[str, Any]:
         return settings
     # Outliers would make an amount seem harder to hit than it is.
     settings["precision"] = _two_digits(np.clip(amounts, low, high).std() / 10)
-    largest = max(_two_digits(_LARGEST_STEP_IN_SDS * amounts.std()), step or 0)
+    largest = max(_two_digits(_LARGEST_STEP_IN_SDS * _usual_spread(amounts)), step or 0)
     return settings | {"max_step": largest if largest < high - low else None}
+
+
+def _usual_spread(amounts: Floats) -> float:
+    """Return the standard deviation, or less where a rich few stretch it beyond most people."""
+    distinct, counts = np.unique(amounts, return_counts=True)
+    is_heaped = counts.max() > len(amounts) / 4  # as where many have a balance of 0
+    others = amounts[amounts != distinct[counts.argmax()]] if is_heaped else amounts
+    first, third = np.quantile(others, [0.25, 0.75])
+    return float(min(amounts.std(), (third - first) / _NORMAL_QUARTILE_RANGE or np.inf))
 
 
 def _two_digits(value: float) -> float:

@@ -105,6 +105,7 @@ class NumberStyle:
             cells = pc.utf8_normalize(cells, "NFKC")
             for pattern, replacement in (
                 ("[\u2212\u2013]", "-"),
+                (rf"^(?:{self.currency}) *-$|^- *(?:{self.currency})$", "0"),  # accountants' zero
                 ("(\\d)['\u2019]", r"\1 "),
                 (rf"^([+(-]?) ?(?:{self.currency}) ?", r"\1"),
                 (rf" ?(?:{self.currency})(\)?)$", r"\1"),

@@ -136,6 +136,8 @@ def _warnings(made: "Onboarding") -> list[str]:
         "The model does no better than always giving the commoner answer.": trained
         and made.accuracy <= made.baseline,
         "The model refuses no one in the table. Set a --cutoff.": not made.refused_share,
+        "This model has no fast form, so advice takes tens of milliseconds and the audit proves "
+        "nothing. docs/models.md says which have one.": not made.deployment.model.is_fast,
         "Every feature is frozen, so no advice is possible. Name some with --mutable.": all(
             feature.change == "frozen" for feature in features.values()
         ),

@@ -1,13 +1,13 @@
 """`recourse notice` and `recourse notice-template`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_cli.options import AsJson, Directory
-from recourse_cli.store_options import end_if_rejected, note_rejected
+from recourse_cli.store_options import StoreUrl, end_if_rejected, note_rejected
 
 app = typer.Typer()
 
@@ -17,31 +17,45 @@ def notice(
     directory: Directory,
     people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
     row: Annotated[
-        int | None, typer.Option(metavar="N", help="Only this person, counted from 0.")
+        int | None, typer.Option(min=0, metavar="N", help="Only this person, counted from 0.")
     ] = None,
-    ways: Annotated[int, typer.Option(metavar="N", help="Offer up to N ways to approval.")] = 3,
+    ways: Annotated[
+        int, typer.Option(min=1, max=6, metavar="N", help="Offer up to N ways to approval.")
+    ] = 3,
     subject_column: Annotated[
-        str | None, typer.Option(help="The column of references. Default: one named like an id.")
+        str | None, typer.Option(help="The column of people's ids. Default: one named like an id.")
     ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Write notice-ROW.html and .txt there, not to print."),
     ] = None,
+    store: StoreUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write each refused person's notice: the principal reasons, and ways to approval."""
-    from recourse_analysis.audit import Auditor
-    from recourse_analysis.notices import NoticeWriter
-    from recourse_analysis.notices.files import notices_for, save
+    """Write each refused person's notice: the principal reasons, and ways to approval.
+
+    It offers their pending advice, or else what they would be advised now, and records nothing.
+    """
     from recourse_bandit.deployment import Deployment
     from recourse_cli import output
-    from recourse_service.people_files import find_subject_column
+    from recourse_service.letters import notice_for, save
+    from recourse_service.people_files import advise_file, find_subject_column
+
+    async def write(desk: Any, question: Any) -> dict[str, Any]:
+        return {"notice": await notice_for(desk, question)}
 
     deployment = Deployment.load(directory)
     subject_column = subject_column or find_subject_column(deployment, people)
-    writer, rejected, written = NoticeWriter(Auditor(deployment)), dict[int, str](), 0
-    protected: set[str] = set()
-    for number, each in notices_for(writer, people, rejected, ways, subject_column, row):
+    answers = advise_file(
+        deployment, people, store, subject_column, output.note, write, row, alternatives=ways - 1
+    )
+    rejected, written, protected = 0, 0, set[str]()
+    for number, answer in enumerate(answers, start=row or 0):
+        if "cause" in answer:
+            note_rejected(answer)
+            rejected += 1
+        if not (each := answer.get("notice")):
+            continue
         if out:
             save(each, out, number)
         if as_json:
@@ -61,9 +75,7 @@ def notice(
         output.note(
             f"The model counts protected features against people, as some notices say: {names}."
         )
-    for line, cause in rejected.items():
-        note_rejected({"line": line, "cause": cause})
-    end_if_rejected(len(rejected))
+    end_if_rejected(rejected)
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """Flipsets and decision notices. Nothing here is recorded, and nothing teaches the learner."""
 
 import asyncio
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import Response
@@ -12,10 +11,12 @@ from recourse_analysis.audit.flipsets import MOST_ITEMS, Sets
 from recourse_analysis.notices import USUAL_WAYS, Notice
 from recourse_bandit.errors import ConflictError
 from recourse_bandit.features import Value
+from recourse_bandit.recommender import MOST_ALTERNATIVES
 from recourse_service import hooks
 from recourse_service.bodies import Body, Identifier, Question, Scalar, parse
 from recourse_service.http import Call, Json, open_to
 from recourse_service.http.answers import Change
+from recourse_service.letters import notice_for, notice_of
 
 asking = open_to("ask", "Notices")
 reading = open_to("read", "Notices")
@@ -44,7 +45,12 @@ class FlipsetQuestion(Subject):
 
 
 class NoticeQuestion(Subject):
-    count: Count = Field(USUAL_WAYS, description="How many ways to approval to offer.")
+    count: int = Field(
+        USUAL_WAYS,
+        ge=1,
+        le=MOST_ALTERNATIVES + 1,
+        description="How many ways to approval to offer.",
+    )
 
 
 class FlipsetItem(BaseModel):
@@ -94,73 +100,42 @@ async def find_flipset(call: Call, question: FlipsetQuestion) -> Json:
     Only the limits in the request apply, not the deployment's defaults for advice.
     """
     auditor = call.desk.adviser.recommender.auditor
-    person, limits = (
-        auditor.deployment.schema.read(question.features),
-        await _limits(call, question),
-    )
+    person = auditor.deployment.schema.read(question.features)
     flipset = await asyncio.to_thread(
-        auditor.flipset, person, question.count, cost=question.cost, sets=question.sets, **limits
+        auditor.flipset,
+        person,
+        question.count,
+        cost=question.cost,
+        sets=question.sets,
+        fixed=question.fixed,
+        max_changes=question.max_changes,
+        max_invalidation=question.max_invalidation,
+        cutoff=await hooks.cutoff_for(call.desk, _as_question(question)),
     )
     return Json(flipset.to_json())
 
 
 @asking.post("/v1/notices", response_model=NoticeFacts, responses=_NOTICE)
 async def write_notice(call: Call, question: NoticeQuestion, format: Format = "html") -> Response:
-    """Write a refused person's notice, with their flipset as the advice."""
-    writer = call.desk.adviser.recommender.notices
-    person = writer.deployment.schema.read(question.features)
-    limits = await _limits(call, question)
-    notice = await asyncio.to_thread(
-        writer.write, person, question.count, reference=question.subject_id, **limits
-    )
-    if notice is None:
-        raise ConflictError("The model approves this person, so there is no refusal to explain.")
-    return _respond(notice, format)
+    """Write a refused person's notice, with their pending advice or what they would get now."""
+    asked = _as_question(question, alternatives=question.count - 1)
+    return _respond(await notice_for(call.desk, asked), format)
 
 
 @reading.get("/v1/recommendations/{id}/notice", response_model=NoticeFacts, responses=_NOTICE)
 async def get_notice(call: Call, id: str, format: Format = "html") -> Response:
     """Write the notice of a recorded refusal, with the advice and alternatives that were given."""
-    record = await call.desk.get(id)
-    decision, writer = record.entry["decision"], call.desk.adviser.recommender.notices
-    deployment = writer.deployment
-    if record.personal is None:
-        raise ConflictError("This person's values have been erased, so there is no notice.", "id")
-    if record.status == "already_favourable":
-        raise ConflictError(
-            "This decision was favourable, so there is no refusal to explain.", "id"
-        )
-    if not deployment.has_model_of(decision["version"]):
-        raise ConflictError(
-            "An earlier model made this decision, and the present one's reasons could differ. "
-            "POST /v1/notices writes a notice under the present model.",
-            "id",
-        )
-    answer = record.personal["answer"]
-    notice = await asyncio.to_thread(
-        writer.for_advice,
-        deployment.schema.read(record.personal["features"]),
-        [answer, *answer["alternatives"]] if answer["changes"] else [],
-        reference=record.id,
-        subject_id=record.personal["subject_id"],
-        chosen=decision.get("alternative"),
-        day=datetime.fromtimestamp(decision["at"], UTC).date(),
-    )
-    return _respond(notice, format)
+    return _respond(await notice_of(call.desk, await call.desk.get(id)), format)
 
 
-async def _limits(call: Call, subject: Subject) -> dict[str, Any]:
+def _as_question(subject: Subject, **more: Any) -> Question:
     fields = {name: getattr(subject, name) for name in Subject.model_fields}
-    trial = parse(Question, fields | {"dry_run": True})
-    return {
-        "fixed": subject.fixed,
-        "max_changes": subject.max_changes,
-        "max_invalidation": subject.max_invalidation,
-        "cutoff": await hooks.cutoff_for(call.desk, trial),
-    }
+    return parse(Question, fields | more | {"dry_run": True})
 
 
-def _respond(notice: Notice, format: Format) -> Response:
+def _respond(notice: Notice | None, format: Format) -> Response:
+    if notice is None:
+        raise ConflictError("The decision is favourable, so there is no refusal to explain.")
     if format == "html":
         return HTMLResponse(notice.html(), headers=_POLICY)
     return PlainTextResponse(notice.text()) if format == "text" else Json(notice.to_json())
