@@ -92,7 +92,8 @@ class Proposer:
         tried: list[Proposal] = []
         for targets, prototypes in self._toward_prototypes(person.values, limits, margin):
             proposal = self._approved(person.values, limits, targets, prototypes)
-            tried.append(self._with_trimmed(proposal) if tried and len(proposal) else proposal)
+            is_lucky = tried or (len(proposal) < _TRIMMED and not limits.model.is_additive)
+            tried.append(self._with_trimmed(proposal) if is_lucky and len(proposal) else proposal)
             if tried[-1].start_at_plain_choice():
                 return tried[-1]
         found = self.fallback(person, limits) if self.fallback else None
@@ -152,7 +153,7 @@ class Proposer:
         return Proposal(self.deployment, before, limits, targets, prototypes, margins, approved)
 
     def _with_trimmed(self, proposal: Proposal) -> Proposal:
-        """Thorough recipes draw much by lot, so try their cheapest less one or two changes."""
+        """Where little is approved, it was found by lot: try it less one or two changes."""
         before, targets, rows = proposal.before, [*proposal.targets], [*range(len(proposal))]
         for row in range(min(len(proposal), _TRIMMED)):
             changed = proposal.changed(row).nonzero()[0][:_TRIMMED].tolist()
