@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -9,9 +10,11 @@ from typing import Any, Protocol, TypeVar, cast
 
 import orjson
 
-from recourse_service.ledger import FORMAT, Ledger, encode
+from recourse_service.ledger import Ledger, encode
 from recourse_service.stores.base import Write
 
+_SNAPSHOT_FORMAT = 2  # a snapshot in any other is passed over
+_BYTES_PER_ENTRY = 1000  # a large snapshot is renewed less often, so that it adds at most this
 _SLICE = 100  # entries folded before requests get a turn
 _log = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ class _Cursor:
     position: int = 0
     last: str = ""  # digest of the entry at `position`
     saved_at: int = 0
+    size: int = 0  # of its last snapshot, unpacked
 
     @property
     def row(self) -> str:
@@ -85,11 +89,20 @@ class Follower:
     async def save(self, unsaved_at_least: int = 1) -> None:
         for cursor in list(self._cursors.values()):
             if cursor.position - cursor.saved_at >= unsaved_at_least:
-                position = cursor.position
-                header = encode({"format": FORMAT, "position": position, "last": cursor.last})
-                snapshot = header + b"\n" + cursor.fold.snapshot()
-                await self._ledger.write(Write(rows={cursor.row: snapshot}))
-                cursor.saved_at = position
+                await self._save(cursor)
+
+    async def save_if_due(self, unsaved_at_least: int) -> None:
+        largest = max(cursor.size for cursor in self._cursors.values())
+        await self.save(max(unsaved_at_least, largest // _BYTES_PER_ENTRY))
+
+    async def _save(self, cursor: _Cursor) -> None:
+        position, last, snapshot = cursor.position, cursor.last, cursor.fold.snapshot()
+        size = cursor.size = len(snapshot)
+        # A full learner is tens of megabytes, and a store's client copies what it is given.
+        snapshot = await asyncio.to_thread(zlib.compress, snapshot, 1)
+        header = {"format": _SNAPSHOT_FORMAT, "position": position, "last": last, "size": size}
+        await self._ledger.write(Write(rows={cursor.row: b"%b\n%b" % (encode(header), snapshot)}))
+        cursor.saved_at = position
 
     async def _build(self, make: Callable[[], Fold]) -> _Cursor:
         cursor = await self._restore(make)
@@ -98,20 +111,22 @@ class Follower:
 
     async def _restore(self, make: Callable[[], Fold]) -> _Cursor:
         cursor = _Cursor(make, make())
-        if not (stored := await self._ledger.row(cursor.row)):
+        first_line, _, snapshot = (await self._ledger.row(cursor.row) or b"").partition(b"\n")
+        if not first_line:
             return cursor
-        first_line, _, snapshot = stored.partition(b"\n")
         try:
             header = orjson.loads(first_line)
-            if header["format"] != FORMAT:
+            if header["format"] != _SNAPSHOT_FORMAT:
                 return cursor
+            position, size = header["position"], header["size"]
+            snapshot = zlib.decompress(snapshot, bufsize=size)
             cursor.fold.restore(snapshot)
         except Exception:
             _log.exception("A snapshot cannot be read; folding the whole log instead")
             return _Cursor(make, make())
-        if _digest(await self._ledger.store.read_log(header["position"] - 1, 1)) != header["last"]:
+        if _digest(await self._ledger.store.read_log(position - 1, 1)) != header["last"]:
             return _Cursor(make, make())
-        return _Cursor(make, cursor.fold, header["position"], header["last"], header["position"])
+        return _Cursor(make, cursor.fold, position, header["last"], position, size)
 
     async def _advance(self, cursors: list[_Cursor], end: int) -> bool:
         """Move cursors that stand together. Return False if the log is not the one they saw."""

@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 async def follow(desk: Desk) -> None:
     await desk.follower.catch_up()
-    await desk.follower.save(SNAPSHOT_ENTRIES)
+    await desk.follower.save_if_due(SNAPSHOT_ENTRIES)
 
 
 async def apply_retention(desk: Desk) -> None:
