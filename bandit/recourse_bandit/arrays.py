@@ -1,6 +1,8 @@
 """Array types, and the decorator for loops that NumPy cannot express."""
 
+import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,6 +17,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile with Numba on first call, and keep the machine code on disk."""
-    from numba import njit
+    return cast(Function, _compiler()(function))
 
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+@cache
+def _compiler() -> Any:
+    from numba import njit
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        """Say once why a first run stands still."""
+
+        is_given = False
+
+        def on_start(self, started: Any) -> None:
+            is_ours = started.data["dispatcher"].py_func.__module__.startswith("recourse_")
+            if is_ours and not self.is_given:
+                self.is_given = True
+                logging.getLogger(__name__).warning(
+                    "Compiling for this machine. That is done once, in up to half a minute."
+                )
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)

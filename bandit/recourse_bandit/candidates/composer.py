@@ -132,7 +132,15 @@ def compose(
                     chosen, best = at, worth
         return chosen
 
-    count, nearest_first = 0, np.argsort(distances)
+    def nearest_served() -> int:
+        nearest, least = -1, np.inf
+        for prototype in range(len(distances)):
+            is_served = alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1)
+            if distances[prototype] < least and is_served:
+                nearest, least = prototype, distances[prototype]
+        return nearest
+
+    count = 0
     for number in range(len(recipes)):
         recipe = recipes[number]
         for j in range(features):
@@ -170,13 +178,9 @@ def compose(
         is_new = left < max_changes
         for earlier in range(count):
             is_new &= marks[earlier] != mark
-        if not is_new:
-            continue
-        for prototype in nearest_first:
-            if alive[prototype >> 6] >> np.uint64(prototype & 63) & np.uint64(1):
-                prototypes[count], marks[count] = prototype, mark
-                count += 1
-                break
+        if is_new:
+            prototypes[count], marks[count] = nearest_served(), mark
+            count += 1
     return targets[:count], prototypes[:count]
 
 

@@ -37,8 +37,14 @@ class Proposal:
     ) -> None:
         self.deployment, self.before, self.limits = deployment, before, limits
         costs = deployment.costs.of(before, targets)
-        self.targets, self.prototypes, self.margins, self.costs = _cheapest_first(
-            targets, prototypes, margins, costs, approved
+        rows = costs.argsort(kind="stable")
+        rows = rows[approved[rows]]
+        if len(rows) > _MOST_CANDIDATES:  # keep the cheapest, and those with the widest margins
+            half = _MOST_CANDIDATES // 2
+            wide = half + np.sort(np.argsort(-margins[rows[half:]], kind="stable")[:half])
+            rows = np.concatenate([rows[:half], rows[wide]])
+        self.targets, self.prototypes, self.margins, self.costs = _take(
+            targets, prototypes, margins, costs, rows
         )
         self._rates: list[Rate | None] = [None] * len(self.costs)
 
@@ -106,20 +112,18 @@ class Proposal:
 
 
 @compiled
-def _cheapest_first(
-    targets: Floats, prototypes: Ints, margins: Floats, costs: Floats, approved: Bools
+def _take(
+    targets: Floats, prototypes: Ints, margins: Floats, costs: Floats, rows: Ints
 ) -> tuple[Floats, Ints, Floats, Floats]:
-    """Of too many approved actions, keep the cheapest and those with the widest margins."""
-    order = np.argsort(costs, kind="mergesort")
-    order = order[approved[order]]
-    half = _MOST_CANDIDATES // 2
-    if len(order) > _MOST_CANDIDATES:
-        wide = np.argsort(-margins[order[half:]], kind="mergesort")[:half]
-        is_kept = np.arange(len(order)) < half
-        for place in wide:
-            is_kept[half + place] = True
-        order = order[is_kept]
-    return targets[order], prototypes[order], margins[order], costs[order]
+    """Index all four in one call, which is a good part of a recommendation's time otherwise."""
+    taken = np.empty((len(rows), targets.shape[1]))
+    heading, figures = np.empty(len(rows), dtype=np.int64), np.empty((2, len(rows)))
+    for place, row in enumerate(rows):
+        for j in range(targets.shape[1]):
+            taken[place, j] = targets[row, j]
+        heading[place] = prototypes[row]
+        figures[0, place], figures[1, place] = margins[row], costs[row]
+    return taken, heading, figures[0], figures[1]
 
 
 @compiled

@@ -40,7 +40,7 @@ def demo(
     if demo.is_built(directory, domain):
         deployment = Deployment.load(directory)
     else:
-        note("Building the demo. The first run also compiles, which takes half a minute.")
+        note("Building the demo.")
         with progress("Days of advice and late outcomes", demo.DAYS) as advance:
             asyncio.run(demo.play(demo.build(directory, domain), domain, advance))
         deployment = Deployment.load(directory)

@@ -63,6 +63,7 @@ def init(
     """Turn a table into a deployment: a model, prototypes, and rules to review."""
     from recourse_bandit.onboarding import Choices, onboard
     from recourse_cli import output
+    from recourse_service.versions import rehearse
 
     choices = Choices(
         label=label,
@@ -82,7 +83,8 @@ def init(
         seed=seed,
         rebuild=rebuild,
     )
-    summary = _summarise(onboard(data, directory, choices))
+    made = onboard(data, directory, choices)
+    summary = _summarise(made)
     for row in summary["rejected"][:_SHOWN_ROWS]:
         output.note(f"Line {row['line']} was set aside: {row['cause']}")
     if (more := len(summary["rejected"]) - _SHOWN_ROWS) > 0:
@@ -91,6 +93,8 @@ def init(
         output.print_json(summary)
     else:
         _print(summary)
+    # Whatever must be compiled is compiled now, so that the service starts at once.
+    rehearse(made.deployment)
 
 
 def _names(lists: list[str] | None) -> list[str]:
