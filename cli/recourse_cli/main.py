@@ -1,5 +1,7 @@
 """The entry point: gathers the commands and turns bad input into one clear message."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -34,6 +36,10 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing the libraries makes many objects and no garbage. Walking them costs a tenth of a
+    # short run, and as much again on the way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="recourse")
     except (InvalidInputError, OSError) as error:
