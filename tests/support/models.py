@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
@@ -24,12 +25,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     Binarizer,
+    FunctionTransformer,
     KBinsDiscretizer,
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
+    PowerTransformer,
     RobustScaler,
     StandardScaler,
     TargetEncoder,
@@ -170,6 +173,17 @@ FAST = {
     "lightgbm": lambda: encoded(lightgbm(), [MinMaxScaler()]),
     "lightgbm categories": lightgbm,
     "lightgbm pipeline categories": lambda: _passed_through(lightgbm()),
+    "calibrated": lambda: CalibratedClassifierCV(encoded(LinearSVC()), cv=2),
+    "calibrated forest": lambda: encoded(
+        CalibratedClassifierCV(RandomForestClassifier(10, random_state=0), cv=2, ensemble=False)
+    ),
+    "isotonic": lambda: CalibratedClassifierCV(
+        encoded(LogisticRegression()), method="isotonic", cv=3
+    ),
+    "calibrated xgboost": lambda: CalibratedClassifierCV(encoded(xgboost()), cv=2),
+    "power forest": lambda: encoded(
+        RandomForestClassifier(5, random_state=0), [PowerTransformer(), SimpleImputer()]
+    ),
 }
 SLOW = {
     "naive bayes": lambda: encoded(GaussianNB()),
@@ -177,7 +191,8 @@ SLOW = {
     "interactions": lambda: encoded(
         LogisticRegression(), [SimpleImputer(), StandardScaler(), PolynomialFeatures()]
     ),
-    "clipped": lambda: encoded(LogisticRegression(), [SimpleImputer(), MinMaxScaler(clip=True)]),
+    "waves": lambda: encoded(LogisticRegression(), [SimpleImputer(), FunctionTransformer(np.sin)]),
+    "bent and binned": lambda: encoded(LogisticRegression(), [PowerTransformer(), *_binned()]),
 }
 
 

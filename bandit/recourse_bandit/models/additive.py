@@ -5,22 +5,26 @@ from scipy.sparse import issparse
 
 from recourse_bandit.arrays import Floats, Ints, compiled
 from recourse_bandit.models.cells import find_cell, first_cell, on_line
+from recourse_bandit.models.maps import pack_edges
 from recourse_bandit.models.model import Term
 from recourse_bandit.models.original import Original
-from recourse_bandit.models.preprocessing import Preprocessing, pack_edges
+from recourse_bandit.models.preprocessing import Preprocessing
 
 
 class Additive:
-    error = 1e-8
-
     def __init__(self, original: Original, preprocessing: Preprocessing) -> None:
         final = original.parts.final
         sign = 1.0 if original.favourable_index else -1.0
         weights = np.ravel(final.coef_.toarray() if issparse(final.coef_) else final.coef_)
         weights = sign * weights.astype(np.float64)
         constant = preprocessing.at_base.copy()
+        self.error, self.floors = 1e-8, preprocessing.floors
+        maps = list(preprocessing.maps)
+        for column, curve in preprocessing.curves.items():
+            maps[column], errors = curve.in_pieces()
+            self.error += float(errors @ np.abs(weights[maps[column].outputs]))
         lines, slopes = [], []
-        for feature, found in zip(original.schema.features, preprocessing.maps, strict=True):
+        for feature, found in zip(original.schema.features, maps, strict=True):
             constant[found.outputs] = 0
             terms = np.stack([found.slopes, found.offsets], axis=1) @ weights[found.outputs]
             terms[~found.scorable] = 0, np.nan
@@ -32,10 +36,10 @@ class Additive:
                 slopes.append(amounts[0, 0] if np.all(amounts == amounts[0]) else np.nan)
         self.slopes = None if np.isnan(slopes).any() else np.array(slopes)
         bias = sign * float(np.ravel(final.intercept_)[0]) + float(constant @ weights)
-        self.terms: list[Term] | None = [
-            Term(found.edges, part) for found, part in zip(preprocessing.maps, lines, strict=True)
-        ]
-        self._packed = (*pack_edges(preprocessing.maps), np.concatenate(lines))
+        self.terms: list[Term] | None = None
+        if not preprocessing.curves:  # proofs rest on terms, so they must be exact and whole
+            self.terms = [Term(found.edges, part) for found, part in zip(maps, lines, strict=True)]
+        self._packed = (*pack_edges(maps), np.concatenate(lines))
         self._bias = bias
 
     def levels(self, rows: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Takes a fitted estimator apart: preprocessing, the final classifier and a tuned threshold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -93,6 +93,18 @@ def unread_columns(first: Any) -> set[int]:
         return set()
     read = {position for positions, _ in _branches(first) for position in positions}
     return set(range(first.n_features_in_)) - read
+
+
+def columns_reaching(steps: list[Any], is_sought: Callable[[Any], bool], width: int) -> set[int]:
+    """Return the positions of the input columns that may pass through a sought transformer."""
+
+    def holds_one(step: Any) -> bool:
+        return any(map(is_sought, transformers(step)))
+
+    chain = [inner for step in steps for inner in _in_sequence(step)]
+    if chain and kind(chain[0]) == "ColumnTransformer" and not any(map(holds_one, chain[1:])):
+        return {j for positions, step in _branches(chain[0]) if holds_one(step) for j in positions}
+    return set(range(width)) if any(map(holds_one, chain)) else set()
 
 
 def encoded_categories(parts: Anatomy) -> dict[int, list[Any]]:

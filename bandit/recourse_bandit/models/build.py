@@ -8,12 +8,14 @@ import numpy as np
 
 from recourse_bandit.arrays import Floats
 from recourse_bandit.models.anatomy import kind
+from recourse_bandit.models.maps import NoFastForm
 from recourse_bandit.models.model import Form, Model
 from recourse_bandit.models.original import Original
-from recourse_bandit.models.preprocessing import NoFastForm, Preprocessing
+from recourse_bandit.models.preprocessing import Preprocessing
 from recourse_bandit.schema import Schema
 
 _LOG = logging.getLogger(__name__)
+_MOST_UNANSWERED = 0.1  # the share of rows that a form may leave to the original
 
 
 def build_model(
@@ -33,6 +35,7 @@ def build_model(
 
 def _fast_form(original: Original) -> Form:
     from recourse_bandit.models.additive import Additive
+    from recourse_bandit.models.calibrated import Calibrated
     from recourse_bandit.models.trees import Trees
 
     final = original.parts.final
@@ -40,6 +43,8 @@ def _fast_form(original: Original) -> Form:
         raise NoFastForm("it is a function, or a class of the owner's")
     if not original.predict_follows_score:
         raise NoFastForm("its predict is not a threshold on its score")
+    if kind(final) == "CalibratedClassifierCV":
+        return Calibrated(original, _fast_form)
     is_linear = kind(final)[:3] != "XGB" and hasattr(final, "coef_")
     return (Additive if is_linear else Trees)(original, Preprocessing(original))
 
@@ -49,5 +54,7 @@ def _check(form: Form, original: Original) -> None:
     agrees = np.abs(levels - original.to_levels(scores)) <= form.error
     # A probability close to 0 or 1 has lost the digits of its log-odds.
     agrees |= np.abs(original.to_scores(levels) - scores) <= original.resolution
+    if np.isnan(levels).mean() <= _MOST_UNANSWERED:
+        agrees |= np.isnan(levels)
     if not agrees.all():
         raise NoFastForm(f"it differs from the original on {np.count_nonzero(~agrees)} rows")

@@ -28,7 +28,7 @@ class Inputs:
         unread = unread_columns(first)
         # What the model calls each column, and the feature that fills it.
         self._names = fitted_on or schema.names
-        self._features = [
+        self.features = [
             None if fitted_on and position in unread else self._feature_named(name)
             for position, name in enumerate(self._names)
         ]
@@ -42,7 +42,7 @@ class Inputs:
         self._spellings = {
             position: spelling
             for position, levels in (encoded_categories(parts) | self._levels).items()
-            if (spelling := _spelling(self._features[position], levels))
+            if (spelling := _spelling(self.features[position], levels))
         }
         # A step that keeps no record of its input may well pick columns by name.
         self._as_array = not fitted_on and hasattr(first, "n_features_in_") and not self._levels
@@ -52,7 +52,7 @@ class Inputs:
 
         frame = self._schema.frame(rows, unseen)
         if self._names != self._schema.names:
-            frame = frame.reindex(columns=[feature and feature.name for feature in self._features])
+            frame = frame.reindex(columns=[feature and feature.name for feature in self.features])
             frame.columns = self._names
         for position, spelling in self._spellings.items():
             cells = frame.iloc[:, position]
@@ -87,7 +87,7 @@ class Inputs:
             if parts.steps:
                 read = _plain(str(parts.final.feature_names_in_[position]))
                 position = positions.get(read, positions.get(read.partition("__")[2], -1))
-            if position < 0 or (feature := self._features[position]) is None:
+            if position < 0 or (feature := self.features[position]) is None:
                 continue
             if not (levels or feature.categories):
                 raise InvalidInputError(

@@ -48,13 +48,14 @@ class Form(Protocol):
     error: float  # how far a level may be from the original's
     terms: list[Term] | None
     slopes: Floats | None
+    floors: dict[int, float]  # column -> where it ends, if the original fails on lower values
 
     def levels(self, rows: Floats) -> Floats: ...
 
     def gains(self, values: Floats, columns: Ints, targets: Floats) -> Floats: ...
 
     def levels_around(self, target: Floats, columns: Ints, draws: Floats) -> Floats:
-        """Score copies of `target` whose `columns` hold `draws` (columns, copies)."""
+        """Score copies of `target` whose `columns` hold `draws` (columns, copies); may err low."""
 
     def leaves(self) -> Leaves | None: ...
 
@@ -82,7 +83,8 @@ class Model:
 
     def approves(self, rows: Floats, margins: Floats | None = None) -> Bools:
         """Decide as the original does, asking it wherever the margin leaves doubt."""
-        if self._form is None and (margins is None or self.cutoff is None):
+        needs_predict = self.cutoff is None and not self._original.score_decides
+        if self._form is None and (margins is None or needs_predict):
             return self._original_approves(rows)
         if margins is None:
             margins = self.margins(rows)
@@ -129,24 +131,22 @@ class Model:
 
     def refusals_around(self, target: Floats, columns: Ints, draws: Floats) -> int:
         """Count the copies of `target`, with `draws` in `columns`, that are not surely approved."""
-        if self._form is not None:
-            levels = self._form.levels_around(target, columns, draws)
-            return len(levels) - int(np.count_nonzero(levels > self._bar + self.boundary))
-        rows = np.tile(target, (draws.shape[1], 1))
-        rows[:, columns] = draws.T
-        try:
-            return int(np.count_nonzero(~self._original_approves(rows)))
-        except InvalidInputError:
-            # Noise has left the values that exist, as a negative amount does under a logarithm.
-            for column in columns:
-                rule = self._original.schema.features[column].settings
-                if rule.step:
-                    rows[:, column] = np.rint(rows[:, column] / rule.step) * rule.step
-                rows[:, column] = np.clip(rows[:, column], rule.min, rule.max)
-        try:
-            return int(np.count_nonzero(~self._original_approves(rows)))
-        except InvalidInputError:
-            return len(rows)
+        if self._form is None:
+            return self._original_refusals(target, columns, draws)
+        levels = self._form.levels_around(target, columns, draws)
+        unknown = np.isnan(levels)
+        refusals = int(np.count_nonzero(levels <= self._bar + self.boundary))
+        if not unknown.any():
+            return refusals
+        draws, features = draws[:, unknown], self._original.schema.features
+        held = np.array(draws, order="C")
+        for cells, column in zip(held, columns.tolist(), strict=True):
+            floor, least = self._form.floors.get(column), features[column].settings.min
+            if floor is not None:  # as for a negative amount under a logarithm
+                cells[cells < floor] = floor if least is None else max(floor, least)
+        if np.array_equal(held, draws):
+            return refusals + self._original_refusals(target, columns, draws)
+        return refusals + self.refusals_around(target, columns, held)
 
     @cached_property
     def leaves(self) -> Leaves | None:
@@ -208,6 +208,20 @@ class Model:
             sizes = np.abs(margins) + 2 * self.boundary
             return np.where(self._original_approves(rows), sizes, -sizes)
         return margins
+
+    def _original_refusals(self, target: Floats, columns: Ints, draws: Floats) -> int:
+        rows = np.tile(target, (draws.shape[1], 1))
+        rows[:, columns] = draws.T
+        refusals = self._original.count_refusals(rows, self.cutoff, self._unseen)
+        if refusals is None:
+            # Noise has left the values that exist, as a negative amount does under a logarithm.
+            for column in columns:
+                rule = self._original.schema.features[column].settings
+                if rule.step:
+                    rows[:, column] = np.rint(rows[:, column] / rule.step) * rule.step
+                rows[:, column] = np.clip(rows[:, column], rule.min, rule.max)
+            refusals = self._original.count_refusals(rows, self.cutoff, self._unseen)
+        return len(rows) if refusals is None else refusals
 
     def _original_approves(self, rows: Floats) -> Bools:
         if self.cutoff is None:

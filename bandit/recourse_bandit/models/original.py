@@ -17,6 +17,20 @@ from recourse_bandit.schema import Schema, Unseen
 
 _NEAREST_TO_CERTAIN = 1e-15
 _BASE_ROW_TRIES = 32
+# Not so an SVC, whose probabilities can contradict it in a band too narrow for probing to find.
+_DECIDED_BY_SCORE = VOTING_TREES | {
+    "BaggingClassifier",
+    "CalibratedClassifierCV",
+    "GaussianNB",
+    "GradientBoostingClassifier",
+    "HistGradientBoostingClassifier",
+    "KNeighborsClassifier",
+    "LGBMClassifier",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "MLPClassifier",
+    "XGBClassifier",
+}
 
 
 class Original:
@@ -63,11 +77,27 @@ class Original:
         agrees = (above > 0) == self.predicts_favourable(self.probe)
         return len(self.classes) == 2 and bool(np.all(agrees | (np.abs(above) < 1e-6)))
 
+    @cached_property
+    def score_decides(self) -> bool:
+        """Tell whether a clear score spares a call to `predict`."""
+        return kind(self.parts.final) in _DECIDED_BY_SCORE and self.predict_follows_score
+
     def scores(self, rows: Floats, unseen: Unseen | None = None) -> Floats:
         return self._ask(self._score, rows, unseen)
 
     def predicts_favourable(self, rows: Floats, unseen: Unseen | None = None) -> Bools:
         return self._ask(self._predict, rows, unseen) > 0
+
+    def fails_on(self, rows: Floats) -> bool:
+        return self._failure(rows) is not None
+
+    def count_refusals(self, rows: Floats, cutoff: float | None, unseen: Unseen) -> int | None:
+        """Return None if the model fails. Finding the value to blame would take many calls."""
+        try:
+            answers = self._answer(self._predict if cutoff is None else self._score, rows, unseen)
+        except Exception:
+            return None
+        return int(np.count_nonzero(answers < (1 if cutoff is None else cutoff)))
 
     def to_levels(self, scores: Any) -> Floats:
         if not self.in_log_odds:

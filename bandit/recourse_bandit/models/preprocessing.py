@@ -5,14 +5,17 @@ rule out a quirk at some untried value, so only steps known to have none are rea
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
 from recourse_bandit.arrays import Bools, Floats, Ints
-from recourse_bandit.models.anatomy import booster_categories, kind, transformers
+from recourse_bandit.models.anatomy import booster_categories, columns_reaching, kind, transformers
+from recourse_bandit.models.curves import Curve, bends
+from recourse_bandit.models.doubles import between, halfway
+from recourse_bandit.models.maps import FeatureMap, NoFastForm, differ
 from recourse_bandit.models.original import Original, is_among, single_moves
 
 _STEPPED = {"Binarizer", "KBinsDiscretizer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -25,24 +28,6 @@ _KNOTS = 64
 _LARGEST_PROBE = 2 * 10**7  # numbers; about 4,000 one-hot columns
 
 
-class NoFastForm(Exception):
-    """The model has a part that only the original can run."""
-
-
-@dataclass(frozen=True)
-class FeatureMap:
-    """What the classifier sees of one feature: `slopes * value + offsets`, cell by cell.
-
-    Cell `i` holds the values in `(edges[i - 1], edges[i]]`. The last cell is the missing value.
-    """
-
-    edges: Floats
-    outputs: Ints  # the classifier's columns that depend on this feature
-    slopes: Floats  # (cells, outputs)
-    offsets: Floats
-    scorable: Bools  # (cells,)
-
-
 class Preprocessing:
     def __init__(self, original: Original) -> None:
         self._original = original
@@ -52,13 +37,15 @@ class Preprocessing:
         self._steps = [inner for step in original.parts.steps for inner in transformers(step)]
         for step in self._steps:
             altered = getattr(step, "clip", False) or getattr(step, "func", None)
-            if kind(step) not in _READABLE or altered:
-                raise NoFastForm(f"its step {type(step).__name__} is not a scaler, bin or encoder")
+            if (kind(step) not in _READABLE or altered) and not bends(step):
+                raise NoFastForm(f"its step {type(step).__name__} is not one that can be read")
         kinds = {kind(step) for step in self._steps}
         if "KBinsDiscretizer" in kinds and kinds & _SELECTORS:
             raise NoFastForm("it drops some bins, so that probing could miss a narrow one")
         self._gap = final.missing if kind(final).startswith("XGB") else np.nan
         self.at_base = self.transform(original.base[None])[0]
+        self.curves = {j: Curve(original, self._transform_many, j) for j in self._bent_columns()}
+        self.floors = {j: curve.low for j, curve in self.curves.items() if curve.fails_below}
         self.maps = self._read_maps()
 
     def transform(self, rows: Floats) -> Floats:
@@ -87,10 +74,8 @@ class Preprocessing:
         columns = np.repeat(np.arange(len(values)), sizes)
         if not len(columns):
             return [np.empty((0, len(self.at_base)))] * len(values)
-        if len(columns) * len(self.at_base) > _LARGEST_PROBE:
-            raise NoFastForm("its encoding is too wide to probe")
         rows = single_moves(self._original.base, columns, np.concatenate(values))
-        return np.split(self.transform(rows), np.cumsum(sizes)[:-1])
+        return np.split(self._transform_many(rows), np.cumsum(sizes)[:-1])
 
     def last_within(
         self, columns: Ints, outputs: Ints, slopes: Floats, offsets: Floats, limits: Floats
@@ -98,25 +83,56 @@ class Preprocessing:
         """Bisect for the largest value of each column that keeps its output within the limit."""
         slack = 1e-14 * (np.abs(limits) + np.abs(offsets) + slopes)
         low, high = (limits - offsets - slack) / slopes, (limits - offsets + slack) / slopes
+        floors = np.full(len(columns), -np.inf)
+        for column, curve in self.curves.items():
+            own = columns == column
+            low[own], high[own] = np.nextafter([curve.low, curve.high], [-np.inf, np.inf])
+            floors[own] = curve.low
         # Features do not affect each other, so one row can try a value of each.
         places = np.zeros(len(columns), dtype=np.int64)
         for column in np.unique(columns):
             places[columns == column] = np.arange(np.count_nonzero(columns == column))
         rows = np.tile(self._original.base, (places.max() + 1, 1))
-        while np.any((middle := _halfway(low, high)) > low):
-            rows[places, columns] = middle
-            within = self.transform(rows)[places, outputs] <= limits
+        while np.any((middle := halfway(low, high)) > low):
+            rows[places, columns] = np.maximum(middle, floors)
+            within = self._transform_many(rows)[places, outputs] <= limits
             low, high = np.where(within, middle, low), np.where(within, high, middle)
+        for column, curve in self.curves.items():
+            if (own := columns == column).any():
+                low[own] = curve.settle(low[own], outputs[own], limits[own])
         return low
 
+    def _transform_many(self, rows: Floats) -> Floats:
+        if len(rows) * len(self.at_base) > _LARGEST_PROBE:
+            raise NoFastForm("its encoding is too wide to probe")
+        return self.transform(rows)
+
+    def _bent_columns(self) -> list[int]:
+        bent = self._numbers_reaching(bends)
+        if bent and not np.isnan(self._gap):
+            raise NoFastForm("it bends numbers, and XGBoost takes some number for a missing one")
+        if set(bent) & set(self._numbers_reaching(_breaks_order)):
+            raise NoFastForm("it both bends a number and bins, encodes or replaces it")
+        return bent
+
+    def _numbers_reaching(self, is_sought: Callable[[Any], bool]) -> list[int]:
+        inputs: Any = self._original.inputs
+        positions = columns_reaching(self._original.parts.steps, is_sought, len(inputs.features))
+        reached = [inputs.features[position] for position in positions]
+        return [j for j, f in enumerate(self._features) if f in reached and not f.is_category]
+
     def _for_numbers(self, values: Callable[[int], Any]) -> list[Any]:
-        return [[] if f.is_category else values(j) for j, f in enumerate(self._features)]
+        """Give values to the numbers that no step bends."""
+        return [
+            [] if feature.is_category or j in self.curves else values(j)
+            for j, feature in enumerate(self._features)
+        ]
 
     def _read_maps(self) -> list[FeatureMap]:
         lines = []
         for seen in self.probe(self._for_numbers(lambda _: [_ORDINARY, _FAR, 2 * _FAR])):
             near, far, farther = seen if len(seen) else np.zeros((3, len(self.at_base)))
-            slope = np.where(_differ(far, farther), far / _FAR, 0)
+            slope = np.where(differ(far, farther), far / _FAR, 0)
             lines.append((slope, near - slope * _ORDINARY))
         points = self._for_numbers(lambda j: self._marked_points(*lines[j]))
         jumps = self._find_jumps([slope == 0 for slope, _ in lines])
@@ -128,6 +144,7 @@ class Preprocessing:
             cells = np.append(edges[j], [_FAR, np.nan])
             known = ~is_among(cells, self._original.unscorable.get(j, np.empty(0)))
             known[-2:] &= [not feature.is_category, feature.settings.may_be_missing]
+            known &= j not in self.curves
             examples.append(np.where(known, cells, self._original.base[j]))
             scorable.append(known)
         maps = []
@@ -136,12 +153,14 @@ class Preprocessing:
             on_line = ~np.append(np.isin(edges[j], points[j]), [False, True])[:, None] & (
                 slope != 0
             )
-            outputs = np.flatnonzero((slope != 0) | _differ(seen, self.at_base).any(axis=0))
+            outputs = np.flatnonzero((slope != 0) | differ(seen, self.at_base).any(axis=0))
             slopes, offsets = np.where(on_line, slope, 0), np.where(on_line, offset, seen)
             whole = FeatureMap(
                 edges[j], outputs, slopes[:, outputs], offsets[:, outputs], scorable[j]
             )
             maps.append(whole if self._features[j].is_category else _without_idle_points(whole))
+        for j, curve in self.curves.items():
+            maps[j] = curve.in_own_units()
         outputs = np.concatenate([found.outputs for found in maps])
         if len(np.unique(outputs)) < len(outputs):
             raise NoFastForm("its preprocessing mixes features")
@@ -175,15 +194,20 @@ class Preprocessing:
         while True:
             jumps, middles = [], []
             for at, values, flat in zip(knots, seen, is_flat, strict=True):
-                steps = np.flatnonzero(_differ(values[:-1], values[1:])[:, flat].any(axis=1))
+                steps = np.flatnonzero(differ(values[:-1], values[1:])[:, flat].any(axis=1))
                 low, high = np.asarray(at)[steps], np.asarray(at)[steps + 1]
                 jumps.append(low)
-                middles.append(_between(low, high))
+                middles.append(between(low, high, np.full(len(low), np.inf)))
             if not any(map(len, middles)):
                 return jumps
             for j, values in enumerate(self.probe(middles)):
                 knots[j], order = np.unique(np.append(knots[j], middles[j]), return_index=True)
                 seen[j] = np.vstack([seen[j], values])[order]
+
+
+def _breaks_order(step: Any) -> bool:
+    mark = getattr(step, "missing_values", None)
+    return kind(step) in _STEPPED or (isinstance(mark, Real) and mark == mark)
 
 
 def _nearest_round(output: Any, slope: Any, offset: Any) -> Floats:
@@ -192,29 +216,6 @@ def _nearest_round(output: Any, slope: Any, offset: Any) -> Floats:
     values = (output - offset) / slope
     digits = 13 - np.ceil(np.log10(np.nan_to_num(size, nan=1, posinf=1))).astype(np.int64)
     return np.array([round(*pair) for pair in zip(values.tolist(), digits.tolist(), strict=True)])
-
-
-def _differ(first: Floats, second: Floats) -> Bools:
-    return (first != second) & ~(np.isnan(first) & np.isnan(second))
-
-
-def _between(low: Floats, high: Floats) -> Floats:
-    """Cut each interval in 16, since a call to a pipeline costs more than its rows."""
-    inner = []
-    for _ in range(4):
-        middle = _halfway(low, high)
-        inner.append(middle[(low < middle) & (middle < high)])
-        low, high = np.append(low, middle), np.append(middle, high)
-    return np.concatenate(inner)
-
-
-def _halfway(low: Floats, high: Floats) -> Floats:
-    """Halve the count of doubles between two, so that 64 halvings reach neighbours."""
-    first, last = (
-        np.sign(end).astype(np.int64) * np.abs(end).view(np.int64) for end in (low, high)
-    )
-    middle = (first >> 1) + (last >> 1) + (first & last & 1)
-    return np.sign(middle) * np.abs(middle).view(np.float64)
 
 
 def _without_idle_points(found: FeatureMap) -> FeatureMap:
@@ -234,12 +235,3 @@ def _without_idle_points(found: FeatureMap) -> FeatureMap:
         found.offsets[keep],
         found.scorable[keep],
     )
-
-
-def pack_edges(maps: list[FeatureMap]) -> tuple[Ints, Floats]:
-    """Return where each feature's edges start, and all edges in one array."""
-    return starts([found.edges for found in maps]), np.concatenate([m.edges for m in maps])
-
-
-def starts(groups: list[Any]) -> Ints:
-    return np.cumsum([0, *map(len, groups)], dtype=np.int64)

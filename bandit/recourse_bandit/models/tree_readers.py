@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from recourse_bandit.arrays import Bools, Floats, Ints
 from recourse_bandit.models.anatomy import VOTING_TREES, kind
-from recourse_bandit.models.preprocessing import NoFastForm
+from recourse_bandit.models.maps import NoFastForm
 
 _LIGHTGBM_CATEGORY, _LIGHTGBM_DEFAULT_LEFT, _LIGHTGBM_ZERO, _LIGHTGBM_NAN = 1, 2, 4, 8
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from recourse_bandit.arrays import Floats, Ints
 from recourse_bandit.models import tree_kernels as kernels
+from recourse_bandit.models.maps import FeatureMap, NoFastForm, pack_edges, starts
 from recourse_bandit.models.model import Leaves, Term
 from recourse_bandit.models.original import Original
-from recourse_bandit.models.preprocessing import (
-    FeatureMap,
-    NoFastForm,
-    Preprocessing,
-    pack_edges,
-    starts,
-)
+from recourse_bandit.models.preprocessing import Preprocessing
 from recourse_bandit.models.tree_readers import Ensemble, Tree, read_ensemble
 
 
@@ -51,8 +46,9 @@ class Trees:
         unit = (float(np.maximum.reduceat(np.abs(values), roots).sum()) or 1.0) / 2**30
         fixed = np.rint(values / unit).astype(np.int64)
         nodes = kernels.pack_nodes(roots, whole.left, whole.right, lane_of, rank_of, fixed)
-        maps = preprocessing.maps
+        maps = _maps_with_doubts(lanes, preprocessing)
         self.error = ensemble.rounding + unit * len(roots)
+        self.floors = preprocessing.floors
         self._forest = (nodes, len(roots), unit, float(ensemble.bias))
         self._lanes = (
             *pack_edges(maps),
@@ -87,7 +83,7 @@ class Trees:
         tests = {}
         for lane in lanes:
             if not sizes[lane.column] and len(lane.lines) > 2:
-                return None  # a binned number, or one with a code for missing
+                return None  # a binned or bent number, or one with a code for missing
             for node, rank in zip(lane.nodes.tolist(), lane.ranks.tolist(), strict=True):
                 tests[node] = (lane, lane.thresholds[rank])
         shape = (len(levels), len(sizes))
@@ -147,6 +143,8 @@ def _find_lanes(tree: Tree, ensemble: Ensemble, preprocessing: Preprocessing) ->
         if int(nodes[0]) in tree.sets:
             lanes += _category_lanes(tree, column, lines, nodes)
             continue
+        is_scaled = not ensemble.in_float32 and tuple(lines[0]) != (1, 0)
+        needs_undoing = lines[0, 0] and (is_scaled or column in preprocessing.curves)
         gaps = np.isnan(lines[:, 1])
         to_left = tree.missing_left[nodes] | ~gaps.any()
         for gap, group in ((-np.inf, nodes[to_left]), (np.inf, nodes[~to_left])):
@@ -160,10 +158,22 @@ def _find_lanes(tree: Tree, ensemble: Ensemble, preprocessing: Preprocessing) ->
                 part = (ranks >= first) & (ranks < first + kernels.MOST_RANKS)
                 share = thresholds[first : first + kernels.MOST_RANKS]
                 lanes.append(Lane(column, filled, share, group[part], ranks[part] - first))
-                if not ensemble.in_float32 and lines[0, 0] and tuple(lines[0]) != (1, 0):
+                if needs_undoing:
                     scaled.append((lanes[-1], output))
     _undo_scaling(scaled, preprocessing)
     return sorted(lanes, key=lambda lane: lane.column)
+
+
+def _maps_with_doubts(lanes: list[Lane], preprocessing: Preprocessing) -> list[FeatureMap]:
+    """Give bent features cells of doubt around their cuts, and their lanes a line for each."""
+    maps = list(preprocessing.maps)
+    for column, curve in preprocessing.curves.items():
+        own = [lane for lane in lanes if lane.column == column]
+        cuts = np.concatenate([[], *(lane.thresholds for lane in own if lane.lines[0, 0])])
+        maps[column] = curve.with_doubts(cuts)
+        for lane in own:
+            lane.lines = lane.lines.repeat([1, len(maps[column].edges) - 1, 1, 1], axis=0)
+    return maps
 
 
 def _lines(found: FeatureMap, place: int | None, constant: float) -> Floats:
@@ -222,6 +232,10 @@ def _undo_scaling(scaled: list[tuple[Lane, int]], preprocessing: Preprocessing) 
     )
     for (lane, _), own in zip(scaled, np.split(cuts, np.cumsum(sizes)[:-1]), strict=True):
         sloped, fixed = lane.lines[:, 0] != 0, lane.lines[:, 1]
-        same_rank = np.append(own, np.inf)[np.searchsorted(lane.thresholds, fixed)]
+        own = np.maximum.accumulate(own)
+        ranks = np.searchsorted(lane.thresholds, fixed)
+        same_rank = np.append(own, np.inf)[ranks]
+        if np.any((np.searchsorted(own, same_rank) != ranks) & ~sloped):
+            raise NoFastForm("it fills gaps with a number that no value of the feature leads to")
         lane.lines = np.column_stack([sloped, np.where(sloped, 0, same_rank)])
         lane.thresholds = own
