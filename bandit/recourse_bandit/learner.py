@@ -22,7 +22,7 @@ from recourse_bandit.population import CONTEXT_WIDTH
 from recourse_bandit.states import join_states, part_of
 from recourse_bandit.uplift import measure_uplift
 
-SNAPSHOT_FORMAT = 4
+SNAPSHOT_FORMAT = 5
 FEWEST_FOR_A_WINDOW = 20  # successes
 _WINDOW_SHARE = 0.95
 _CURVE_POINTS = 40
