@@ -1,13 +1,12 @@
 """Checks on the plain numbers and arrays that the planners take."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from recourse_bandit.arrays import Floats, Ints
-from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.errors import InvalidInputError, quote
 
 MOST_GROUPS = 50
 MISSING = "(missing)"
@@ -51,11 +50,6 @@ def check_amount(name: str, given: float, *, above: bool = False, infinite: bool
     if amount.ndim:
         raise InvalidInputError(f"{name} is {quote(given)}. Give one number.", name)
     return float(amount)
-
-
-def check_choice(name: str, given: str, choices: Sequence[str]) -> None:
-    if given not in choices:
-        raise InvalidInputError(f"{name} is {quote(given)}. {suggest(str(given), choices)}", name)
 
 
 def number_groups(groups: ArrayLike, people: int) -> tuple[Ints, list[str]]:

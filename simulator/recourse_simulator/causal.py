@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import default_rng
 
+from recourse_bandit.checks import check_choice, check_within
 from recourse_bandit.deployment import Deployment, schema_of
-from recourse_bandit.policies.options import require_choice, require_within
 from recourse_bandit.population import Population
 from recourse_bandit.schema import Person
 from recourse_bandit.settings import Settings
@@ -31,9 +31,9 @@ class Causal:
     reluctance: float = RELUCTANCE  # the true one; the deployment always assumes RELUCTANCE
 
     def __post_init__(self) -> None:
-        require_choice("preset", self.name, *DOMAINS)
-        require_choice("model", self.model, "logistic", "forest")
-        require_within("reluctance", self.reluctance, 0, 100)
+        check_choice("preset", self.name, DOMAINS)
+        check_choice("model", self.model, ("logistic", "forest"))
+        check_within("reluctance", self.reluctance, 0, 100)
 
     @property
     def domain(self) -> Domain:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from recourse_bandit.checks import check_choice, check_within
 from recourse_bandit.durations import LONGEST_DAYS
-from recourse_bandit.policies.options import require_choice, require_within
 from recourse_simulator.delays import Delay, parse_delay
 
 Told = Literal["improved", "not_improved", "not_followed"]
@@ -32,11 +32,11 @@ class Conditions:
 
     def __post_init__(self) -> None:
         self.law()
-        require_choice("feedback", self.feedback, *FEEDBACK)
-        require_within("window", self.window, 1e-6, LONGEST_DAYS)
-        require_within("per-day", self.per_day, 0.001, 1e6)
-        require_within("lost", self.lost, 0, 1)
-        require_within("cost-noise", self.cost_noise, 0, 10)
+        check_choice("feedback", self.feedback, FEEDBACK)
+        check_within("window", self.window, 1e-6, LONGEST_DAYS)
+        check_within("per-day", self.per_day, 0.001, 1e6)
+        check_within("lost", self.lost, 0, 1)
+        check_within("cost-noise", self.cost_noise, 0, 10)
 
     def law(self) -> Delay:
         return parse_delay(self.delay) if isinstance(self.delay, str) else self.delay

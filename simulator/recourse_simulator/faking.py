@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import default_rng
 
+from recourse_bandit.checks import check_within
 from recourse_bandit.policies import check_policy_name
-from recourse_bandit.policies.options import require_within
 from recourse_simulator.results import Estimate, estimate
 from recourse_simulator.runner import Response, play, policy_for
 from recourse_simulator.study import Entry, Plan, map_trials
@@ -26,9 +26,9 @@ class Faking:
     fine: float = 0  # in multiples of what approval is worth to the average person
 
     def __post_init__(self) -> None:
-        require_within("willing", self.willing, 0, 1)
-        require_within("check-chance", self.check_chance, 0, 1)
-        require_within("fine-multiple", self.fine, 0, 1e6)
+        check_within("willing", self.willing, 0, 1)
+        check_within("check-chance", self.check_chance, 0, 1)
+        check_within("fine-multiple", self.fine, 0, 1e6)
 
     def assumptions(self) -> list[str]:
         return [

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.checks import check_choice, check_within
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.policies.base import Candidates, Setting
-from recourse_bandit.policies.options import require_choice, require_within
 from recourse_bandit.verifier import Verifier
 from recourse_simulator.groups import split_into_groups
 from recourse_simulator.world import Cast, Offer, Options, Run
@@ -40,10 +40,10 @@ class Paper:
     refit_every: int = 0
 
     def __post_init__(self) -> None:
-        require_choice("model", self.model, "forest", "mlp")
-        require_choice("true-cost", self.true_cost, *TRUE_COSTS)
-        require_within("prototypes", self.prototypes, 1, 100_000)
-        require_within("refit-every", self.refit_every, 0, 1e9)
+        check_choice("model", self.model, ("forest", "mlp"))
+        check_choice("true-cost", self.true_cost, TRUE_COSTS)
+        check_within("prototypes", self.prototypes, 1, 100_000)
+        check_within("refit-every", self.refit_every, 0, 1e9)
         for name in [*self.immutable, *filter(None, [self.by])]:
             if name not in self.names:
                 raise InvalidInputError(

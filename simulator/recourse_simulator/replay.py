@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from recourse_bandit.arrays import Floats, Ints
+from recourse_bandit.checks import check_within
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import History, read_history
 from recourse_bandit.onboarding.choices import find_column
-from recourse_bandit.policies.options import require_within
 from recourse_bandit.tables import Source
 from recourse_bandit.verifier import Verifier, training_set
 from recourse_simulator.cases import MOST_PEOPLE, Cases, DeploymentWorld
@@ -44,7 +44,7 @@ class Replay:
         schema = self._schema = deployment.schema
         self._oracle, self._proxies, self._source = oracle, proxies, deployment.source
         self._noise = (0 if oracle else 0.1) if oracle_noise is None else oracle_noise
-        require_within("oracle-noise", self._noise, 0, 1)
+        check_within("oracle-noise", self._noise, 0, 1)
         self._causes = np.delete(np.arange(len(schema)), [*map(schema.column, proxies)])
         if not len(self._causes) or (proxies and oracle):
             raise InvalidInputError(

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from recourse_bandit.checks import check_within
 from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.policies import check_policy_name
 from recourse_bandit.policies.base import Policy
-from recourse_bandit.policies.options import require_within
 from recourse_simulator.conditions import Conditions
 from recourse_simulator.results import Results, Summary, summarise
 from recourse_simulator.runner import play, policy_for
@@ -50,10 +50,10 @@ class Plan(NamedTuple):
         return self.workers == 1 and not self.cluster
 
     def check(self) -> None:
-        require_within("rounds", self.rounds, 1, MOST_ROUNDS)
-        require_within("trials", self.trials, 1, MOST_TRIALS)
-        require_within("seed", self.seed, 0, 2**31)
-        require_within("jobs", 1 if self.jobs is None else self.jobs, 1, 1024)
+        check_within("rounds", self.rounds, 1, MOST_ROUNDS)
+        check_within("trials", self.trials, 1, MOST_TRIALS)
+        check_within("seed", self.seed, 0, 2**31)
+        check_within("jobs", 1 if self.jobs is None else self.jobs, 1, 1024)
 
 
 def simulate(

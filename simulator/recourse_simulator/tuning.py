@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from recourse_bandit.checks import check_within
 from recourse_bandit.delay_curve import DelayCurve, DelayLog
 from recourse_bandit.durations import LONGEST_DAYS, SECONDS_PER_DAY
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.events import Trial
 from recourse_bandit.lessons import to_outcome
-from recourse_bandit.policies.options import require_within
 from recourse_simulator.conditions import Conditions
 from recourse_simulator.delays import ByOutcome, Delay, Tabulated
 from recourse_simulator.results import Results, to_number
@@ -63,7 +63,7 @@ class DelayReader:
 
 def usual_windows(conditions: Conditions, capture: float = USUAL_CAPTURE) -> list[float]:
     """Return windows, in whole days, from well short of a success's delay to well beyond it."""
-    require_within("capture", capture, 0, 1)
+    check_within("capture", capture, 0, 1)
     rng, count = np.random.default_rng(0), 20_000
     chances, at = (np.arange(count) + 0.5) / count, rng.permutation(count) / conditions.per_day
     delays = conditions.law().draw(chances, at, rng.integers(2, size=count), True)
@@ -168,9 +168,9 @@ def tune_window(
     advance: Advance | None = None,
 ) -> Tuning:
     """Play one policy at each window, on the same people and delays."""
-    require_within("capture", capture, 0, 1)
+    check_within("capture", capture, 0, 1)
     swept = sorted(set(windows)) or usual_windows(conditions, capture)
-    require_within("the number of windows", len(swept), 1, MOST_WINDOWS)
+    check_within("The number of windows", len(swept), 1, MOST_WINDOWS)
     entries = {
         label(window): Entry(policy, replace(conditions, window=window), options or {})
         for window in swept

@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from recourse_analysis.amounts import check_choice
 from recourse_analysis.audit.additive import AdditiveSolver
 from recourse_analysis.audit.answers import IMPOSSIBLE, UNKNOWN, Answers
 from recourse_analysis.audit.flipsets import MOST_ITEMS, Flipset, FlipsetSearch, Sets, sturdier
@@ -18,9 +17,9 @@ from recourse_analysis.audit.tree import TreeSolver
 from recourse_bandit import explain
 from recourse_bandit.arrays import Floats
 from recourse_bandit.candidates import Found, Limits
+from recourse_bandit.checks import check_choice, check_count
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
-from recourse_bandit.errors import InvalidInputError, quote
 from recourse_bandit.models import Model
 from recourse_bandit.schema import Person
 
@@ -145,14 +144,7 @@ class Auditor:
 
 
 def ask(cost: ShiftKind, max_changes: int | None) -> Question:
-    check_choice("cost", cost, tuple(COST_NAMES))
+    check_choice("cost", cost, COST_NAMES)
     if max_changes is not None:
         check_count("max_changes", max_changes, 1, 10**6)
     return Question(cost, max_changes)
-
-
-def check_count(name: str, count: int, least: int, most: int) -> None:
-    if count not in range(least, most + 1):
-        raise InvalidInputError(
-            f"{name} is {quote(count)}. Give a whole number from {least} to {most:,}.", name
-        )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recourse_analysis.audit.answers import FOUND
-from recourse_analysis.audit.auditor import Auditor, ask, check_count
+from recourse_analysis.audit.auditor import Auditor, ask
 from recourse_analysis.audit.blockers import find_blockers
 from recourse_analysis.audit.flipsets import MOST_ITEMS
 from recourse_analysis.audit.grid import GRID_SIZE
@@ -18,6 +18,7 @@ from recourse_analysis.audit.reading import Source, read_batches
 from recourse_analysis.audit.result import Audit
 from recourse_analysis.groups import label_groups
 from recourse_bandit.arrays import Floats
+from recourse_bandit.checks import check_count
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError

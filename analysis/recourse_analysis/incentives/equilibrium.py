@@ -5,10 +5,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from recourse_analysis.amounts import check_amount, check_choice
+from recourse_analysis.amounts import check_amount
 from recourse_analysis.incentives.applicants import Applicants, total
 from recourse_analysis.incentives.subsidies import Subsidy
 from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.checks import check_choice
 from recourse_bandit.errors import InvalidInputError
 
 Objective = Literal["recourse", "utility"]

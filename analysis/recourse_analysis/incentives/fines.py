@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recourse_analysis.amounts import check_amount, check_choice
+from recourse_analysis.amounts import check_amount
 from recourse_analysis.incentives.applicants import Applicants, pick, running_total
 from recourse_analysis.incentives.equilibrium import (
     OBJECTIVES,
@@ -18,6 +18,7 @@ from recourse_analysis.incentives.equilibrium import (
     solve,
 )
 from recourse_bandit.arrays import Bools, Floats, Ints, compiled
+from recourse_bandit.checks import check_choice
 
 
 class _Stages(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Self, cast
 import numpy as np
 import pandas as pd
 
-from recourse_analysis.amounts import check_choice
 from recourse_analysis.audit import Auditor
 from recourse_analysis.audit.answers import UNKNOWN
 from recourse_analysis.audit.judging import APPROVED, UNSCORABLE, judge
 from recourse_analysis.audit.options import COST_NAMES, Question
 from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.checks import check_choice
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
@@ -49,7 +49,7 @@ class Refusals:
 
         `table` is by default the one that the deployment came from.
         """
-        check_choice("cost", cost, list(COST_NAMES))
+        check_choice("cost", cost, COST_NAMES)
         kind, auditor = cast(ShiftKind, cost), Auditor(deployment)
         question = Question(kind, deployment.settings.advice.max_changes)
         frames, states, costs = [], [], []

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recourse_analysis.amounts import check_choice
 from recourse_analysis.incentives.applicants import Applicants, pick, running_total
 from recourse_analysis.incentives.equilibrium import (
     OBJECTIVES,
@@ -16,6 +15,7 @@ from recourse_analysis.incentives.equilibrium import (
 from recourse_analysis.incentives.fines import first_best
 from recourse_analysis.incentives.spend_search import search_spend
 from recourse_analysis.incentives.subsidies import Subsidy
+from recourse_bandit.checks import check_choice
 from recourse_bandit.errors import InvalidInputError
 
 

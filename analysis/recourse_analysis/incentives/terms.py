@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recourse_analysis.amounts import check_amount, check_amounts, check_choice
+from recourse_analysis.amounts import check_amount, check_amounts
 from recourse_analysis.incentives.equilibrium import OBJECTIVES, Regime
 from recourse_analysis.incentives.report import amount
 from recourse_analysis.incentives.subsidies import SUBSIDIES
 from recourse_analysis.incentives.units import Amount, count_checks, looks_like_amount, shared_unit
 from recourse_bandit.arrays import Floats
+from recourse_bandit.checks import check_choice
 from recourse_bandit.errors import InvalidInputError, quote
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Terms:
     def __post_init__(self) -> None:
         check_choice("objective", self.objective, OBJECTIVES)
         check_amount("fine_harm", self.fine_harm)
-        check_choice("subsidy", self.subsidy, list(SUBSIDIES))
+        check_choice("subsidy", self.subsidy, SUBSIDIES)
         if (self.profit is None) != (self.loss is None):
             raise InvalidInputError(
                 "Give both the profit and the loss, or neither: one would be money, and the other "

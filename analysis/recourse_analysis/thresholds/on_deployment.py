@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from recourse_analysis.amounts import check_choice
 from recourse_analysis.groups import label_groups
 from recourse_analysis.thresholds.planner import MOST_BINS, Plan
 from recourse_analysis.thresholds.response import Response
 from recourse_analysis.thresholds.sample import Sample
 from recourse_analysis.thresholds.settings import ThresholdSettings
 from recourse_bandit.arrays import Bools, Floats
+from recourse_bandit.checks import check_choice, check_count
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import History, edit_settings
@@ -79,14 +79,13 @@ def score_edges(bins: int, response: Response) -> Floats:
             "Give it in score: 0.1 is ten points of probability.",
             "reach",
         )
-    if not 1 <= bins <= MOST_BINS:
-        raise InvalidInputError(f"bins is {bins:,}. Give from 1 to {MOST_BINS:,}.", "bins")
+    check_count("bins", bins, 1, MOST_BINS)
     return np.linspace(0, 1, bins + 1)
 
 
 def score_slope(deployment: Deployment, distance: str) -> float:
     """Return the most that the score can change over one unit of distance."""
-    check_choice("distance", distance, list(DISTANCES))
+    check_choice("distance", distance, DISTANCES)
     if distance == "score":
         return 1
     model = deployment.model

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recourse_analysis.amounts import check_amount, check_choice
+from recourse_analysis.amounts import check_amount
 from recourse_bandit.arrays import Floats
+from recourse_bandit.checks import check_choice
 from recourse_bandit.errors import InvalidInputError
 
 # For each criterion, the sets of outcomes (0 bad, 1 good) within which approval rates must agree.
@@ -25,7 +26,7 @@ class Parity:
     gap: float
 
     def __post_init__(self) -> None:
-        check_choice("parity", self.criterion, list(CRITERIA))
+        check_choice("parity", self.criterion, CRITERIA)
         if check_amount("gap", self.gap) > 1:
             raise InvalidInputError(
                 f"gap is {self.gap:g}, but it is a difference between two rates, from 0 to 1. "

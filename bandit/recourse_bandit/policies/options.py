@@ -2,21 +2,17 @@
 
 import math
 
-from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.checks import check_choice, check_within
 
 CLOCK_ERROR = 1e-9  # lets a delay that equals the window count as inside it, despite rounding
 
 
 def require_choice(option: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise InvalidInputError(f"Option {option} is {quote(value)}. {suggest(value, choices)}")
+    check_choice(f"Option {option}", value, choices)
 
 
 def require_within(option: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InvalidInputError(
-            f"Option {option} is {quote(value)}. Give a number from {low:g} to {high:g}."
-        )
+    check_within(f"Option {option}", value, low, high)
 
 
 def latest_credit(late: str, window: float) -> float:

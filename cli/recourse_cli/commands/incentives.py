@@ -66,19 +66,19 @@ def incentives(
 
     Example: recourse incentives DIR --value "1000 EUR" --effort-price "2000 EUR"
     """
-    from recourse_analysis.amounts import check_choice
     from recourse_analysis.audit.options import COST_NAMES
     from recourse_analysis.incentives import report as wording
     from recourse_analysis.incentives.findings import Findings
     from recourse_analysis.incentives.refusals import Refusals
     from recourse_analysis.incentives.study import STUDY_STEPS
     from recourse_analysis.incentives.terms import Terms
+    from recourse_bandit.checks import check_choice
     from recourse_bandit.deployment import Deployment
     from recourse_bandit.errors import InvalidInputError
     from recourse_cli.left_out import note_left_out
     from recourse_cli.output import print_json, print_table, progress, say
 
-    check_choice("cost", cost, list(COST_NAMES))
+    check_choice("cost", cost, COST_NAMES)
     if value is None or effort_price is None:
         raise InvalidInputError(
             f"Effort is measured as {COST_NAMES[cost]}, which is not money. Say what one whole "
