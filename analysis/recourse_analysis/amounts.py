@@ -5,11 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recourse_bandit.arrays import Floats, Ints
+from recourse_bandit.arrays import Floats
 from recourse_bandit.errors import InvalidInputError, quote
-
-MOST_GROUPS = 50
-MISSING = "(missing)"
 
 
 def check_amounts(
@@ -50,22 +47,3 @@ def check_amount(name: str, given: float, *, above: bool = False, infinite: bool
     if amount.ndim:
         raise InvalidInputError(f"{name} is {quote(given)}. Give one number.", name)
     return float(amount)
-
-
-def number_groups(groups: ArrayLike, people: int) -> tuple[Ints, list[str]]:
-    """Return each person's group number, and the groups' names in order."""
-    import pandas as pd
-
-    cells = pd.Series(groups, copy=False)
-    if len(cells) != people:
-        raise InvalidInputError(
-            f"groups has {len(cells):,} entries. Give one for each person ({people:,}).", "groups"
-        )
-    numbers, names = pd.factorize(cells, sort=True, use_na_sentinel=False)
-    if len(names) > MOST_GROUPS:
-        raise InvalidInputError(
-            f"There are {len(names):,} groups, and at most {MOST_GROUPS} can be compared. "
-            "Merge them, or cut the column into bands.",
-            "groups",
-        )
-    return numbers, [MISSING if pd.isna(name) else str(name) for name in names]

@@ -1,13 +1,25 @@
 """Sorts people into a few named groups by any column."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
-MOST_GROUPS = 12
+from recourse_bandit.arrays import Ints
+from recourse_bandit.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_GROUPS = 12  # that `label_groups` makes of a column
+MOST_GIVEN_GROUPS = 50
+MISSING, OTHER = "(missing)", "(other)"
 
 
-def label_groups(cells: pd.Series) -> pd.Categorical:
+def label_groups(cells: "pd.Series") -> "pd.Categorical":
     """Group a column: by value, by quartile for many numbers, or with rare values pooled."""
+    import pandas as pd
+
     cells = cells.reset_index(drop=True).infer_objects()
     counts = cells.value_counts()
     if cells.dtype.kind in "fiu" and len(counts) > MOST_GROUPS:
@@ -24,9 +36,28 @@ def label_groups(cells: pd.Series) -> pd.Categorical:
         kept.sort(key=lambda value: (isinstance(value, str), value))
         names = {value: _name(value) for value in kept}
     labels = cells.map(names).astype(object)
-    labels = labels.mask(labels.isna(), "(other)").mask(cells.isna(), "(missing)")
-    order = dict.fromkeys([*names.values(), "(other)", "(missing)"])
+    labels = labels.mask(labels.isna(), OTHER).mask(cells.isna(), MISSING)
+    order = dict.fromkeys([*names.values(), OTHER, MISSING])
     return pd.Categorical(labels, list(order)).remove_unused_categories()
+
+
+def number_groups(groups: ArrayLike, people: int) -> tuple[Ints, list[str]]:
+    """Return each person's group number, and the groups' names in order."""
+    import pandas as pd
+
+    cells = pd.Series(groups, copy=False)
+    if len(cells) != people:
+        raise InvalidInputError(
+            f"groups has {len(cells):,} entries. Give one for each person ({people:,}).", "groups"
+        )
+    numbers, names = pd.factorize(cells, sort=True, use_na_sentinel=False)
+    if len(names) > MOST_GIVEN_GROUPS:
+        raise InvalidInputError(
+            f"There are {len(names):,} groups, and at most {MOST_GIVEN_GROUPS} can be compared. "
+            "Merge them, or cut the column into bands.",
+            "groups",
+        )
+    return numbers, [MISSING if pd.isna(name) else str(name) for name in names]
 
 
 def _name(value: object) -> str:

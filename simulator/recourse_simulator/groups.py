@@ -1,4 +1,8 @@
-"""Sorts people into a few named groups by one column."""
+"""Sorts people into a few named groups by one column.
+
+Unlike the analyses' quartiles, numbers get two halves: a world gives each group its own delay or
+cost, in this order.
+"""
 
 from collections.abc import Callable
 

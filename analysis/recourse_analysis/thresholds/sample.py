@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recourse_analysis.amounts import check_amounts, number_groups
+from recourse_analysis.amounts import check_amounts
+from recourse_analysis.groups import number_groups
 from recourse_bandit.arrays import Bools, Floats
 from recourse_bandit.errors import InvalidInputError
 

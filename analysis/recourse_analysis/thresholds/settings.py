@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from recourse_analysis.amounts import MISSING
+from recourse_analysis.groups import MISSING
 from recourse_analysis.thresholds.distribution import Distribution
 from recourse_analysis.thresholds.sample import EVERYONE
 from recourse_bandit.errors import InvalidInputError, quote, suggest
