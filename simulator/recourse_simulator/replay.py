@@ -11,8 +11,7 @@ from recourse_bandit.checks import check_within
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import History, read_history
-from recourse_bandit.onboarding.choices import find_column
-from recourse_bandit.tables import Source
+from recourse_bandit.tables import Source, find_column
 from recourse_bandit.verifier import Verifier, training_set
 from recourse_simulator.cases import MOST_PEOPLE, Cases, DeploymentWorld
 from recourse_simulator.groups import split_into_groups

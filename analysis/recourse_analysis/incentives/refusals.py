@@ -18,9 +18,9 @@ from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import read_history
-from recourse_bandit.onboarding.choices import find_column
 from recourse_bandit.people import Batch, stream_people
 from recourse_bandit.schema import People
+from recourse_bandit.tables import find_column
 
 _PEOPLE_AT_ONCE = 1000
 

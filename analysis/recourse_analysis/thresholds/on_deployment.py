@@ -16,7 +16,7 @@ from recourse_bandit.checks import check_choice, check_count
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import History, edit_settings
-from recourse_bandit.onboarding.choices import find_column
+from recourse_bandit.tables import find_column
 
 DISTANCES = {
     "score": "the difference in score, which runs from 0 to 1",

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from recourse_bandit.errors import InvalidInputError, quote, suggest
+from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.settings import Category
-from recourse_bandit.tables import name_key
+from recourse_bandit.tables import find_column
 
 CHANGES = {"immutable": "frozen", "mutable": "any", "increase_only": "up", "decrease_only": "down"}
 KINDS = {"categories": "category", "numbers": "number"}
@@ -57,13 +57,3 @@ class Choices:
 
 def flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
-
-
-def find_column(name: str, columns: Sequence[str], asked_by: str) -> str:
-    matches = [column for column in columns if name_key(column) == name_key(name)]
-    if name in matches or len(matches) == 1:
-        return name if name in matches else matches[0]
-    raise InvalidInputError(
-        f"{asked_by} names {quote(name)}, which the table does not offer. {suggest(name, columns)}",
-        name,
-    )

@@ -14,7 +14,7 @@ from recourse_bandit.deployment import Deployment, schema_of
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models import build_model, save_estimator
 from recourse_bandit.models.classes import favourable_class
-from recourse_bandit.onboarding.choices import Choices, find_column
+from recourse_bandit.onboarding.choices import Choices
 from recourse_bandit.onboarding.columns import Cells, Reading, every_category, find_unit
 from recourse_bandit.onboarding.features import read_features
 from recourse_bandit.onboarding.folder import check_destination, drafting
@@ -26,7 +26,7 @@ from recourse_bandit.onboarding.training import check_model_kind, train
 from recourse_bandit.population import Population
 from recourse_bandit.schema import Schema
 from recourse_bandit.settings import SETTINGS_FILE, LearningSettings, Settings, parse_section
-from recourse_bandit.tables import Source, Table, read_table
+from recourse_bandit.tables import Source, Table, find_column, read_table
 from recourse_bandit.verifier import Verifier, training_set
 
 MODEL_FILE = "model.skops"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.onboarding import meaning
-from recourse_bandit.onboarding.choices import CHANGES, KINDS, Choices, find_column, flag
+from recourse_bandit.onboarding.choices import CHANGES, KINDS, Choices, flag
 from recourse_bandit.onboarding.columns import (
     Cells,
     Reading,
@@ -17,6 +17,7 @@ from recourse_bandit.onboarding.columns import (
 )
 from recourse_bandit.onboarding.owner_model import OwnerModel
 from recourse_bandit.settings import FeatureSettings, Settings
+from recourse_bandit.tables import find_column
 
 _PERSONAL = ("an identifier", "free text or an identifier", "a date")
 

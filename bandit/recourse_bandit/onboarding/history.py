@@ -10,11 +10,10 @@ import pandas as pd
 from recourse_bandit.arrays import Bools
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.features import loose_key
-from recourse_bandit.onboarding.choices import find_column
 from recourse_bandit.onboarding.columns import plain
 from recourse_bandit.schema import People, Schema
 from recourse_bandit.settings import Category, DataSettings
-from recourse_bandit.tables import Source, Table, read_table
+from recourse_bandit.tables import Source, Table, find_column, read_table
 
 if TYPE_CHECKING:
     from recourse_bandit.deployment import Deployment

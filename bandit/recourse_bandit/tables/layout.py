@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from recourse_bandit.arrays import Ints
-from recourse_bandit.errors import InvalidInputError, quote
+from recourse_bandit.errors import InvalidInputError, quote, suggest
 
 MOST_COLUMNS = 10_000
 TOP_ROWS = 100  # searched for the header
@@ -35,6 +35,17 @@ def name_key(name: str) -> str:
     """Return a key that `Loan Amount`, `loan_amount` and `LoanAmount` share."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(folded.replace("_", " ").replace("-", " ").split())
+
+
+def find_column(name: str, columns: Sequence[str], asked_by: str) -> str:
+    """Return the table's spelling of a column that an option or a model names."""
+    matches = [column for column in columns if name_key(column) == name_key(name)]
+    if name in matches or len(matches) == 1:
+        return name if name in matches else matches[0]
+    raise InvalidInputError(
+        f"{asked_by} names {quote(name)}, which the table does not offer. {suggest(name, columns)}",
+        name,
+    )
 
 
 def count_filled(cells: Iterable[str]) -> int:

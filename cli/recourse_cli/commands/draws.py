@@ -28,8 +28,7 @@ def draw_checks(
     as_json: AsJson = False,
 ) -> None:
     """Draw the approved applications to verify, and record the draw."""
-    from recourse_bandit.onboarding.choices import find_column
-    from recourse_bandit.tables import read_table
+    from recourse_bandit.tables import find_column, read_table
     from recourse_cli.output import note, print_json, say
     from recourse_service.bodies import parse
     from recourse_service.ledger import COMMAND
