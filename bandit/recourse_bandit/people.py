@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from recourse_bandit.arrays import Ints
+from recourse_bandit.arrays import Floats, Ints
+from recourse_bandit.features import loose_key
 from recourse_bandit.schema import People, Schema
-from recourse_bandit.tables import stream_table
+from recourse_bandit.tables import Table, stream_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,12 +29,23 @@ def stream_people(
     text: Sequence[str] = (),
 ) -> Iterator[Batch]:
     """Read in bounded memory. `also` names more columns to find; `text` ones stay as typed."""
-    units = {feature.name: feature.settings.unit for feature in schema.features}
     rows_before = 0
-    for table in stream_table(source, [*schema.names, *also, *text], text=text, units=units):
+    for table in stream_table(source, [*schema.names, *also, *text], text=text, units=schema.units):
         people = schema.read_frame(table.frame)
-        unreadable = {int(table.frame.index[row]): cause for row, cause in people.rejected.items()}
-        rejected = dict(sorted((table.rejected | unreadable).items()))
+        rejected = rejected_lines(table, people)
         skipped = np.searchsorted(sorted(table.rejected), table.frame.index[people.rows])
         yield Batch(table.frame, people, rejected, rows_before + people.rows + skipped)
         rows_before += len(table.frame) + len(table.rejected)
+
+
+def rejected_lines(table: Table, people: People) -> dict[int, str]:
+    """Return, in order, the lines that the reader or the schema set aside, with their causes."""
+    unreadable = {int(table.frame.index[row]): cause for row, cause in people.rejected.items()}
+    return dict(sorted((table.rejected | unreadable).items()))
+
+
+def read_outcomes(labels: "pd.Series", favourable: object) -> Floats:
+    """Return 1 for a good outcome, 0 for a bad one, and NaN where the table does not say."""
+    places, distinct = labels.factorize()
+    good = [loose_key(label) == loose_key(favourable) for label in distinct]
+    return np.array([*good, np.nan])[places]  # a missing label has the place -1

@@ -49,6 +49,7 @@ class Schema:
     ) -> None:
         self.features = [Feature(name, settings) for name, settings in features.items()]
         self.names = list(features)
+        self.units = {name: settings.unit for name, settings in features.items()}
         self._columns = {name: column for column, name in enumerate(self.names)}
         self._ignored = set(ignored)
         self._categorical = [j for j, feature in enumerate(self.features) if feature.is_category]

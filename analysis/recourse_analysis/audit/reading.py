@@ -1,17 +1,14 @@
 """People from a file or a data frame, a part at a time."""
 
 from collections.abc import Iterator
-from os import PathLike
-from typing import TypeAlias
 
 import pandas as pd
 
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.people import Batch, stream_people
+from recourse_bandit.tables import Source
 from recourse_bandit.tables.reader import CHUNK_ROWS
-
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 def read_batches(deployment: Deployment, source: Source, column: str | None) -> Iterator[Batch]:
@@ -29,6 +26,7 @@ def read_batches(deployment: Deployment, source: Source, column: str | None) -> 
 
 
 def _cut(deployment: Deployment, frame: pd.DataFrame) -> Iterator[Batch]:
+    """Take a frame as it is. The reader would copy and retype it, and count its rows from 1."""
     for start in range(0, max(len(frame), 1), CHUNK_ROWS):
         part = frame.iloc[start : start + CHUNK_ROWS]
         people = deployment.schema.read_frame(part)

@@ -14,7 +14,7 @@ from recourse_analysis.audit.flipsets import MOST_ITEMS
 from recourse_analysis.audit.grid import GRID_SIZE
 from recourse_analysis.audit.judging import APPROVED, UNSCORABLE, Judged, describe, judge
 from recourse_analysis.audit.options import Question
-from recourse_analysis.audit.reading import Source, read_batches
+from recourse_analysis.audit.reading import read_batches
 from recourse_analysis.audit.result import Audit
 from recourse_analysis.groups import label_groups
 from recourse_bandit.arrays import Floats
@@ -22,8 +22,8 @@ from recourse_bandit.checks import check_count
 from recourse_bandit.costs import ShiftKind
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
-from recourse_bandit.features import loose_key
-from recourse_bandit.people import Batch
+from recourse_bandit.people import Batch, read_outcomes
+from recourse_bandit.tables import Source
 
 Finding = dict[str, Any]
 _EXAMINED = {True: 1000, False: 60}  # people without recourse, by whether the search is exact
@@ -164,13 +164,10 @@ class _Tally:
 
 
 def _outcomes(deployment: Deployment, batch: Batch) -> Floats:
-    """Return 1 for a good outcome, 0 for a bad one, and NaN where the table does not say."""
     data = deployment.settings.data
     if data.label not in batch.frame:
         return np.full(len(batch.people), np.nan)
-    places, labels = batch.frame[data.label].iloc[batch.people.rows].factorize()
-    good = [loose_key(label) == loose_key(data.favourable) for label in labels]
-    return np.array([*good, np.nan])[places]
+    return read_outcomes(batch.frame[data.label].iloc[batch.people.rows], data.favourable)
 
 
 def _compact(cells: pd.Series) -> pd.Series:

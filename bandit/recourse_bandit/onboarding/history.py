@@ -11,6 +11,7 @@ from recourse_bandit.arrays import Bools
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.features import loose_key
 from recourse_bandit.onboarding.columns import plain
+from recourse_bandit.people import read_outcomes, rejected_lines
 from recourse_bandit.schema import People, Schema
 from recourse_bandit.settings import Category, DataSettings
 from recourse_bandit.tables import Source, Table, find_column, read_table
@@ -43,24 +44,20 @@ def read_history(deployment: "Deployment", table: Source | None = None) -> Histo
                 "there. Name the table, or correct `table` under [data] in recourse.toml."
             )
         table = data.table
-    units = {feature.name: feature.settings.unit for feature in schema.features}
-    read = read_table(table, [*schema.names, data.label], units=units)
+    read = read_table(table, [*schema.names, data.label], units=schema.units)
     find_column(data.label, list(read.frame.columns), "[data] label")
     return split_history(read, schema, data)
 
 
 def split_history(table: Table, schema: Schema, data: DataSettings) -> History:
     frame = table.frame[table.frame[data.label].notna()]
-    places, labels = frame[data.label].factorize()
-    good = np.array([loose_key(label) == loose_key(data.favourable) for label in labels], bool)
-    good = good[places]
+    good = read_outcomes(frame[data.label], data.favourable) == 1
     # Split before rows are set aside, so that editing a rule moves no one across.
     held_out = np.zeros(len(frame), dtype=np.bool_)
     rng = np.random.default_rng(data.seed)
     for members in (np.flatnonzero(good), np.flatnonzero(~good)):
         held_out[rng.permutation(members)[: round(HELD_OUT_SHARE * len(members))]] = True
     people = schema.read_frame(frame)
-    rejected = table.rejected | {int(frame.index[at]): why for at, why in people.rejected.items()}
     kept = people.rows
     unseen = {int(np.searchsorted(kept, row)): found for row, found in people.unseen.items()}
     return History(
@@ -68,7 +65,7 @@ def split_history(table: Table, schema: Schema, data: DataSettings) -> History:
         People(people.values, np.arange(len(kept)), unseen),
         good[kept],
         held_out[kept],
-        dict(sorted(rejected.items())),
+        rejected_lines(Table(frame, table.rejected), people),
     )
 
 
