@@ -14,7 +14,7 @@ import numpy as np
 
 from recourse_bandit.arrays import Bools, Floats
 from recourse_bandit.errors import InvalidInputError, quote
-from recourse_bandit.settings import Category, FeatureSettings
+from recourse_bandit.settings import Category, FeatureSettings, marks_flag
 
 Value = Category | None
 LARGEST_AMOUNT = 1e15
@@ -44,7 +44,7 @@ class Feature:
         self.label = settings.label or name
         self.categories = settings.categories
         self.is_category = settings.kind == "category"
-        self.is_flag = (settings.min, settings.max, settings.step) == (0, 1, 1)
+        self.is_flag = marks_flag(settings.min, settings.max, settings.step)
         self.takes_any_amount = not (self.is_category or self.is_flag)
         spellings = ("no", "yes"), ("n", "y"), settings.names or ()
         self._flag_words = {

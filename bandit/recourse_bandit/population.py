@@ -47,7 +47,6 @@ class Population:
                 for each in stored["prototypes"]
             ]
         )
-        self.group_sizes: list[int] = [each["people"] for each in stored["prototypes"]]
         # Column 0 gives the log-odds of a good outcome; the others give the context.
         blank = [0.0] * (1 + CONTEXT_WIDTH)
         self.loadings = np.array([stored["loadings"].get(name, blank) for name in self.space.names])

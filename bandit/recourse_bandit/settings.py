@@ -18,6 +18,11 @@ CostName = Literal["l1", "max-shift", "total-shift", "mahalanobis"]
 Positive = Annotated[float, Field(gt=0)]
 
 
+def marks_flag(least: float | None, most: float | None, step: float | None) -> bool:
+    """A flag is not a kind of its own, but a number with this range and step."""
+    return (least, most, step) == (0, 1, 1)
+
+
 class Section(BaseModel):
     """A table of settings that refuses a misspelt key and offers the nearest valid one."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from recourse_bandit.arrays import Floats, Ints
 from recourse_bandit.onboarding.meaning import cannot_be_zero, is_share
 from recourse_bandit.rounding import round_as_said
+from recourse_bandit.settings import marks_flag
 
 FEW_VALUES = 12
 _SMALL_COUNT = 20  # steps across the safe range; so few can be hit exactly
@@ -106,5 +107,5 @@ def _safe_range(amounts: Floats, distinct: Floats, step: float | None) -> tuple[
         said = said[(said >= distinct[0]) & (said <= distinct[-1])]
         ends = said[[0, -1]] if len(set(said)) > 1 else ends
     low, high = ends.tolist()
-    # 0 to 1 in steps of 1 would mark a count as a flag.
-    return (low, 2.0) if (low, high, step) == (0, 1, 1) else (low, high)
+    # A count that is rarely above 1 must not pass for a flag.
+    return (low, 2.0) if marks_flag(low, high, step) else (low, high)

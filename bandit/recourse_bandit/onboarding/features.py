@@ -16,7 +16,7 @@ from recourse_bandit.onboarding.columns import (
     withhold_values,
 )
 from recourse_bandit.onboarding.owner_model import OwnerModel
-from recourse_bandit.settings import FeatureSettings, Settings
+from recourse_bandit.settings import FeatureSettings, Settings, marks_flag
 from recourse_bandit.tables import find_column
 
 _PERSONAL = ("an identifier", "free text or an identifier", "a date")
@@ -87,7 +87,7 @@ def _settle_change(reading: Reading, doubt: str | None, unit: str | None) -> Non
     if attribute := meaning.protected_as(name, settings.get("categories", ())):
         settings["protected"] = True
         change, why = "frozen", f"protected: {attribute}"
-        is_flag = (settings.get("min"), settings.get("max")) == (0, 1)
+        is_flag = marks_flag(settings.get("min"), settings.get("max"), settings.get("step"))
         if is_flag and meaning.says(name, "(sex|gender|race|ethnicity|status)$"):
             settings["names"] = "0", "1"  # codes, where "no" and "yes" would be nonsense
     elif doubt:

@@ -181,11 +181,13 @@ def _print(summary: dict[str, Any]) -> None:
 
 
 def _kind_and_values(feature: dict[str, Any]) -> tuple[str, str]:
+    from recourse_bandit.settings import marks_flag
+
     kind = "ordered" if feature["ordered"] else feature["kind"]
     if listed := feature["categories"]:
         more = len(listed) - _SHOWN_CATEGORIES
         values = " | ".join(map(str, listed[:_SHOWN_CATEGORIES])) + f" and {more} more" * (more > 0)
-    elif (feature["min"], feature["max"], feature["step"]) == (0, 1, 1):
+    elif marks_flag(feature["min"], feature["max"], feature["step"]):
         kind, values = "flag", "0 | 1"
     elif None in (feature["min"], feature["max"]):
         values = "any"

@@ -6,7 +6,6 @@ const DAY = 86_400_000;
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
-const LIST = new Intl.ListFormat("en-GB");
 
 export const STATES = {
   pending: "Waiting",
@@ -22,7 +21,6 @@ export const STATES = {
 
 export const number = (value) => NUMBER.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const list = (items) => LIST.format(items);
 export const date = (iso) => DATE.format(new Date(iso));
 export const capital = (text) => text.replace(/^\p{Ll}(?!\p{Lu})/u, (first) => first.toUpperCase());
 
