@@ -10,7 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.credit_workload import IMMUTABLE, LABEL, prepare
@@ -52,6 +56,11 @@ def _estimators() -> Iterator[tuple[str, pd.DataFrame, Any]]:
     for kind, estimator in (
         ("one tree", DecisionTreeClassifier(max_depth=8, random_state=0)),
         ("boosting", HistGradientBoostingClassifier(random_state=0)),
+        ("logistic after powers", make_pipeline(PowerTransformer(), LogisticRegression())),
+        (
+            "calibrated logistic",
+            CalibratedClassifierCV(make_pipeline(StandardScaler(), LogisticRegression())),
+        ),
     ):
         rows = train.drop(columns=LABEL).to_numpy()
         yield kind, train, estimator.fit(rows, train[LABEL].astype(int))
@@ -70,8 +79,9 @@ def _invalidation(deployment: Deployment, people: pd.DataFrame, limit: float) ->
         landed = np.tile(list(person.values()), (DRAWS, 1))
         for change in advice.changes:
             column = deployment.schema.column(change.feature)
-            landed[:, column] = rng.normal(float(change.after), deployment.precision[column], DRAWS)
-        reported.append(advice.invalidation_rate)
+            after = deployment.schema.features[column].encode(change.after)
+            landed[:, column] = rng.normal(after, deployment.precision[column], DRAWS)
+        reported.append(advice.options[0].invalidation_rate)
         measured.append(np.mean(deployment.source.predict(landed) == 0))
     return (
         f"{duration(median(seconds))}; {len(measured)} of {len(people)} advised; mean reported "

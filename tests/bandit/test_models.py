@@ -6,6 +6,7 @@ from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -180,6 +181,15 @@ def test_a_calibrated_booster_gets_its_category_columns():
     estimator = CalibratedClassifierCV(lightgbm(), cv=2).fit(as_categories(frame), good)
     model = build_model(estimator, SCHEMA, 1, None, ROWS[40:240])
     assert np.array_equal(model.approves(ROWS), estimator.predict(owner_table("categories", ROWS)))
+
+
+@pytest.mark.parametrize("name", ["scorecard", "histogram boosting", "lightgbm"])
+def test_calibration_around_a_frozen_model_is_fast(name):
+    estimator = CalibratedClassifierCV(FrozenEstimator(fitted(name))).fit(*training_table())
+    model = build_model(estimator, SCHEMA, 0, None, ROWS[40:240])
+    expected = estimator.predict_proba(SCHEMA.frame(ROWS))[:, 0]
+    assert model.is_fast
+    assert model.scores(model.margins(ROWS)) == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_favourable_class_of_recoded_labels_is_found_from_the_outcomes():

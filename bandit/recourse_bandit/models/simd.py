@@ -5,7 +5,7 @@ They are written as LLVM vectors, so LLVM picks the instructions of whatever pro
 
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
