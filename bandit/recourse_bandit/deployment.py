@@ -8,9 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from recourse_bandit.arrays import Floats
 from recourse_bandit.costs import Costs
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models import build_model, load_estimator
+from recourse_bandit.models.original import is_among
 from recourse_bandit.population import Population
 from recourse_bandit.rules import Rules
 from recourse_bandit.schema import Schema
@@ -76,6 +78,13 @@ class Deployment:
         rules = settings.model_dump_json(include={"advice", "features"}, exclude_defaults=True)
         parts = judge, f"{self.population.id}{rules}"
         return "-".join(sha256(part.encode()).hexdigest()[:8] for part in parts)
+
+    def generate_people(self, count: int) -> Floats:
+        """Generate up to `count` rows that the model can score, the same ones every time."""
+        rows = self.population.sample(count, np.random.default_rng(0))
+        for column, codes in self.model.unscorable.items():
+            rows = rows[~is_among(rows[:, column], codes)]
+        return rows
 
     def has_model_of(self, version: str) -> bool:
         return version.partition("-")[0] == self.version.partition("-")[0]

@@ -5,8 +5,6 @@ import logging
 import time
 from pathlib import Path
 
-import numpy as np
-
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.population import POPULATION_FILE
@@ -24,7 +22,7 @@ def rehearse(deployment: Deployment) -> None:
     """Advise a few generated people, so that no real one meets a fault or a compiler first."""
     recommender = Adviser(deployment).recommender  # thrown away, with all that it learns here
     recommender.auditor.rehearse()
-    rows = deployment.population.sample(_CROWD, np.random.default_rng(0))
+    rows = deployment.generate_people(_CROWD)
     for row in rows[~deployment.model.approves(rows)][:_REHEARSALS]:
         advice = recommender.recommend(Person(row))
         if advice.trial:

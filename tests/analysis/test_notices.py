@@ -83,3 +83,22 @@ def test_a_faulty_template_is_refused_with_its_cause(writer, tmp_path, template,
     (tmp_path / "notice.html").write_text(template)
     with pytest.raises(InvalidInputError, match=cause):
         Notice(writer.write(APPLICANT).facts, tmp_path).html()
+
+
+def test_a_flag_is_given_as_a_reason_in_the_owners_words():
+    flag = {"min": 0, "max": 1, "step": 1, "names": ["owns", "rents"]}
+    frame = pd.DataFrame({"home": [0, 1] * 10})
+    deployment = deploy(frame, linear_model({"home": -2}, 1), {"home": flag})
+
+    notice = NoticeWriter(Auditor(deployment)).write({"home": 1})
+
+    assert [reason["sentence"] for reason in notice.facts["reasons"]] == ["Home: rents."]
+
+
+def test_a_notice_is_written_although_the_model_cannot_score_a_permitted_gap():
+    frame = pd.DataFrame({"x": np.arange(101.0)})
+    deployment = deploy(frame, linear_model({"x": 1}, -50), {"x": {"may_be_missing": True}})
+
+    notice = NoticeWriter(Auditor(deployment)).write({"x": 10})
+
+    assert [reason["sentence"] for reason in notice.facts["reasons"]] == ["X too low (10)."]

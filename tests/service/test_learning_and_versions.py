@@ -4,13 +4,18 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from fastapi.testclient import TestClient
 
 from recourse_bandit.models import save_estimator
 from recourse_service.adviser import Adviser
+from recourse_service.app import create_app
 from recourse_service.stores.base import Write
 from tests.support.advising import fit_model, loan_table
+from tests.support.auditing import deploy, linear_model
 from tests.support.processes import wait_until
 from tests.support.service import (
+    ADMIN,
+    KEY,
     ask,
     configure,
     refused,
@@ -130,3 +135,17 @@ def test_new_rules_take_over_and_broken_ones_leave_the_old_version_serving(direc
         (unhonoured,) = client.get("/v1/model/unhonoured").json()["items"]
         assert (unhonoured["id"], "rules" in unhonoured["reason"]) == (answer["id"], True)
         assert status(client)["reload_error"] is None
+
+
+def test_the_service_starts_although_the_model_cannot_score_a_permitted_gap(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(101.0)})
+    deployment = deploy(frame, linear_model({"x": 1}, -50), {"x": {"may_be_missing": True}})
+    deployment.directory = tmp_path
+
+    with TestClient(create_app(deployment, None, KEY), headers=ADMIN) as client:
+        example = client.get("/v1/deployment").json()["example"]
+        answer = client.post("/v1/recommendations", json={"features": example}).json()
+        gap = client.post("/v1/recommendations", json={"features": {"x": None}})
+
+    assert answer["status"] == "recommended"
+    assert (gap.status_code, gap.json()["field"]) == (422, "x")

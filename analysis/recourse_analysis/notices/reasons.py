@@ -26,9 +26,7 @@ class Reason(NamedTuple):
 
 def approved_rows(deployment: Deployment) -> Floats:
     """Generate rows that the model approves, or those that it rates best if it approves few."""
-    rows = deployment.population.sample(_GENERATED, np.random.default_rng(0))
-    for column, codes in deployment.model.unscorable.items():
-        rows = rows[~np.isin(rows[:, column], codes)]
+    rows = deployment.generate_people(_GENERATED)
     margins = deployment.model.margins(rows)
     approved = rows[margins > 0][:_MOST]
     return approved if len(approved) >= _FEWEST else rows[np.argsort(-margins)[:_FEWEST]]
@@ -71,8 +69,6 @@ def _sentence(feature: Feature, value: Value, is_low: bool) -> str:
     label = feature.label[:1].upper() + feature.label[1:]
     if value is None or value in feature.settings.special:
         return f"{label} not known."
-    if feature.is_flag:
-        return f"{label}: {'yes' if value else 'no'}."
-    if feature.is_category:
+    if feature.is_flag or feature.is_category:
         return f"{label}: {show(feature, value)}."
     return f"{label} too {'low' if is_low else 'high'} ({show(feature, value)})."

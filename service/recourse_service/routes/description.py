@@ -3,8 +3,6 @@
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
-
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.features import Feature
 from recourse_bandit.schema import Person
@@ -18,7 +16,7 @@ _GENERIC_EXAMPLE = {"duration_months": 48, "amount": 9000, "housing": "rent", "a
 
 def example_person(deployment: Deployment) -> dict[str, Any]:
     """Return a generated person, if possible one whom the model refuses."""
-    rows = deployment.population.sample(200, np.random.default_rng(0))
+    rows = deployment.generate_people(200)
     return deployment.schema.describe(Person(rows[deployment.model.approves(rows).argmin()]))
 
 
