@@ -2,7 +2,6 @@
 
 from os import PathLike
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Self
 
 import orjson
@@ -11,6 +10,7 @@ from numpy.random import Generator
 from recourse_bandit.advice import Advice
 from recourse_bandit.errors import InvalidInputError, UnknownDecisionError, quote
 from recourse_bandit.events import Event, Lesson, Trial, make_report, picked_lesson, revise
+from recourse_bandit.files import replacing
 
 FORMAT = 1
 
@@ -57,9 +57,8 @@ class Journal:
             # JSON numbers cannot hold the generator's 128 bits.
             "random": {key: str(word) for key, word in rng.bit_generator.state["state"].items()},
         }
-        with NamedTemporaryFile(dir=Path(path).parent, delete=False) as file:
+        with replacing(Path(path)) as file:
             file.write(orjson.dumps(stored))
-        Path(file.name).replace(path)
 
     @classmethod
     def load(cls, path: str | PathLike[str], rng: Generator) -> Self:

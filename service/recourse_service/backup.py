@@ -4,18 +4,17 @@ A backup can be taken beside a running service. Rows that refer to decisions are
 log's length is fixed, so each one finds its decision in the backup.
 """
 
-import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, Any
+from typing import Any
 
 import orjson
 
 from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.files import replacing
 from recourse_bandit.settings import Settings
 from recourse_service.documents import DOCUMENTS
 from recourse_service.keys import KEYS_ROW
@@ -49,24 +48,10 @@ async def _lines(ledger: Ledger) -> AsyncIterator[list[bytes]]:
         yield await _rows(ledger, [personal_key(entry["decision"]["id"]) for entry in first])
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Yield a file that only its owner can read. It takes the place of `path` once it is whole."""
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
-        try:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            file.close()
-            Path(file.name).replace(path)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
-
-
 async def export_backup(ledger: Ledger, path: Path, by: str, advance: Advance) -> int:
     """Write a backup, and return its count of lines."""
     digest, count = sha256(), 0
-    with _replacing(path) as file:
+    with replacing(path) as file:
         async for lines in _lines(ledger):
             block = b"".join(line + b"\n" for line in lines)
             file.write(block)

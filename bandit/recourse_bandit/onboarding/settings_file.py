@@ -4,12 +4,12 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import tomlkit
 from tomlkit.items import Table
 
+from recourse_bandit.files import replacing
 from recourse_bandit.onboarding.columns import Reading, plain
 from recourse_bandit.settings import (
     SETTINGS_FILE,
@@ -90,12 +90,8 @@ def edit_settings(directory: str | os.PathLike[str], section: str, **values: Any
             table[key] = value
     text = tomlkit.dumps(document)
     settings = parse_section(Settings, tomllib.loads(text))
-    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).chmod(path.stat().st_mode)
-    Path(draft.name).replace(path)
+    with replacing(path, path.stat().st_mode) as file:
+        file.write(text.encode())
     return settings
 
 
