@@ -5,7 +5,7 @@ from typing import Any
 
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
-from recourse_service.records import Record
+from recourse_service.records import Record, after_changes, options_of
 
 
 def find_unhonoured(deployment: Deployment, records: Iterable[Record]) -> list[dict[str, Any]]:
@@ -26,9 +26,8 @@ def find_unhonoured(deployment: Deployment, records: Iterable[Record]) -> list[d
 
 def _objection(deployment: Deployment, personal: dict[str, Any], option: int) -> str | None:
     schema, answer = deployment.schema, personal["answer"]
-    changes = [answer, *answer["alternatives"]][option]["changes"]
     before = {name: value for name, value in personal["features"].items() if name in schema.names}
-    after = before | {each["feature"]: each["to"] for each in changes if each["feature"] in before}
+    after = after_changes(before, options_of(answer)[option])
     try:
         start, person = schema.read(before), schema.read(after)
         model = deployment.model.for_person(person)

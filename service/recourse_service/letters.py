@@ -9,7 +9,7 @@ from recourse_bandit.errors import ConflictError
 from recourse_service.asking import pending_advice
 from recourse_service.bodies import Question
 from recourse_service.desk import Desk
-from recourse_service.records import Record
+from recourse_service.records import Record, options_of
 
 
 async def notice_of(desk: Desk, record: Record) -> Notice | None:
@@ -25,11 +25,10 @@ async def notice_of(desk: Desk, record: Record) -> Notice | None:
             "`recourse notice` and POST /v1/notices write one under the present model.",
             "id",
         )
-    answer = record.personal["answer"]
     return await asyncio.to_thread(
         writer.for_advice,
         writer.deployment.schema.read(record.personal["features"]),
-        [answer, *answer["alternatives"]] if answer["changes"] else [],
+        options_of(record.personal["answer"]),
         reference=record.id if record.head else None,
         subject_id=record.personal["subject_id"],
         chosen=decision.get("alternative"),

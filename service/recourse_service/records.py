@@ -1,6 +1,6 @@
 """A stored decision: its latest log entry, and the personal part that can be erased."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
@@ -71,6 +71,17 @@ def entry_write(entry: Entry, previous: Entry | None = None) -> Write:
     else:
         write.mark.append(f"all/{sortable(decision['at'])}/{decision['id']}")
     return write
+
+
+def options_of(answer: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Return an answer's advice and then its alternatives, or nothing if it holds no advice."""
+    return [answer, *answer["alternatives"]] if answer["changes"] else []
+
+
+def after_changes(features: Mapping[str, Any], option: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a person's values once they have followed an option."""
+    targets = {change["feature"]: change["to"] for change in option["changes"]}
+    return {name: targets.get(name, value) for name, value in features.items()}
 
 
 def iso(moment: float | None) -> str | None:

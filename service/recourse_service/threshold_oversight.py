@@ -12,6 +12,7 @@ from recourse_analysis.thresholds.settings import ThresholdSettings
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import ConflictError
 from recourse_service.desk import Desk
+from recourse_service.records import after_changes, options_of
 from recourse_service.threshold_draws import DRAW, Draw, make_draw
 
 _SCORE_ROUNDING = 5.1e-5  # answers give scores to four places
@@ -103,18 +104,11 @@ async def _draws_of(desk: Desk, subject_id: str) -> list[tuple[ThresholdSettings
     return found
 
 
-def _options(answer: dict[str, Any]) -> list[dict[str, Any]]:
-    return [answer, *answer["alternatives"]] if answer["changes"] else []
-
-
 def _judge_again(deployment: Deployment, personal: dict[str, Any]) -> list[bool]:
     """Tell whether the model approves the person as they stood, then after each option."""
     answer, approvals = personal["answer"], []
-    unchanged: dict[str, Any] = {"changes": []}
-    for option in [unchanged, *_options(answer)]:
-        features = personal["features"] | {
-            each["feature"]: each["to"] for each in option["changes"]
-        }
+    before = personal["features"]
+    for features in [before, *(after_changes(before, option) for option in options_of(answer))]:
         person = deployment.schema.read(features)
         model = deployment.model.for_person(person).with_cutoff(answer["cutoff"])
         approvals.append(bool(model.approves(person.values[None]).item()))
@@ -124,5 +118,5 @@ def _judge_again(deployment: Deployment, personal: dict[str, Any]) -> list[bool]
 def _judge_recorded_scores(answer: dict[str, Any], threshold: float) -> list[bool]:
     """Do the same once that model has been replaced. Rounding gets the benefit of the doubt."""
     doubt = _SCORE_ROUNDING if answer["status"] == "already_favourable" else -_SCORE_ROUNDING
-    after = [option["score_after"] + _SCORE_ROUNDING for option in _options(answer)]
+    after = [option["score_after"] + _SCORE_ROUNDING for option in options_of(answer)]
     return [score >= threshold for score in (answer["score"] + doubt, *after)]

@@ -9,7 +9,7 @@ from uuid import UUID, uuid5
 
 from recourse_bandit.explain import KEEP_THE_REST, show
 from recourse_service.cds_hooks.findings import Finding
-from recourse_service.records import Record, iso
+from recourse_service.records import Record, iso, options_of
 
 if TYPE_CHECKING:
     from recourse_service.adviser import Adviser
@@ -75,7 +75,7 @@ class Cards:
 
     def advice(self, record: Record) -> Card:
         answer = _answer(record)
-        options = [answer, *answer["alternatives"]]
+        options = options_of(answer)
         sections = [self._option(record, place) for place in range(len(options))]
         chances = [option["improvement_probability"] for option in options]
         is_outdone = max(chances) > chances[0]
@@ -100,14 +100,13 @@ class Cards:
 
     def reminder(self, record: Record) -> Card:
         """It has no uuid, so dismissing it sends no feedback that would undo the advice."""
-        answer, place = _answer(record), record.entry["decision"].get("alternative", 0)
-        sentences = _sentences([answer, *answer["alternatives"]][place])
+        place = record.entry["decision"].get("alternative", 0)
+        sentences = _sentences(options_of(_answer(record))[place])
         summary = f"Already advised: {' '.join(sentences)}"
         return self._card(summary, self._option(record, place), self._basis(record))
 
     def _option(self, record: Record, place: int) -> str:
-        answer = _answer(record)
-        option = [answer, *answer["alternatives"]][place]
+        option = options_of(_answer(record))[place]
         lessons = (record.personal or {})["lessons"] or [record.entry["trial"]["lesson"]]
         rows = self._adviser.learner.evidence(lessons[place])["changes"]
         evidence = {

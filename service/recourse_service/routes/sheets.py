@@ -13,6 +13,7 @@ from recourse_analysis.reporting import write_csv
 from recourse_service.bodies import Body
 from recourse_service.http import Call, open_to
 from recourse_service.listing import State, every_decision
+from recourse_service.records import options_of
 
 reading = open_to("read", "Sheets")
 signed_in = open_to("any key", "Sheets", batches=True)
@@ -42,8 +43,8 @@ def _lines(rows: Sequence[Sequence[object]]) -> bytes:
 
 
 def _cells(decision: dict[str, Any]) -> list[str]:
-    option = (decision["alternative"] or 0) if decision["alternatives"] else 0
-    changes = [decision, *decision["alternatives"]][option]["changes"]
+    options = options_of(decision)
+    changes = options[decision["alternative"] or 0]["changes"] if options else []
     cells = [
         decision["id"],
         decision["subject_id"],
