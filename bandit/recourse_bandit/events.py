@@ -7,6 +7,7 @@ Times are seconds since the Unix epoch.
 from datetime import UTC, datetime
 from typing import Literal, NotRequired, TypedDict, get_args
 
+from recourse_bandit.durations import SECONDS_PER_DAY
 from recourse_bandit.errors import ConflictError, InvalidInputError, quote, suggest
 
 Result = Literal["improved", "not_improved", "not_followed", "not_shown", "failed_check"]
@@ -80,13 +81,12 @@ def make_report(
             f"{quote(result)} is not a result. {suggest(str(result), RESULTS)}", "result"
         )
     observed_at = reported_at if observed_at is None else observed_at
-    slack = 86_400
-    if observed_at < decided_at - slack:
+    if observed_at < decided_at - SECONDS_PER_DAY:
         given = datetime.fromtimestamp(decided_at, UTC)
         raise InvalidInputError(
             f"observed_at is before the advice was given, on {given:%Y-%m-%d}.", "observed_at"
         )
-    if observed_at > reported_at + slack:
+    if observed_at > reported_at + SECONDS_PER_DAY:
         raise InvalidInputError("observed_at is in the future.", "observed_at")
     reported_at = max(reported_at, decided_at)
     return {

@@ -136,6 +136,18 @@ class Settings(Section):
     cds_hooks: dict[str, Any] = {}
 
     @property
+    def columns(self) -> list[str]:
+        """The names that a person's values may have: the features, then the ignored columns."""
+        return [*self.features, *self.data.ignored]
+
+    def check_column(self, setting: str, name: str) -> None:
+        if name not in self.columns:
+            raise InvalidInputError(
+                f"{setting} is {name!r}, which is neither a feature nor an ignored column. "
+                f"{suggest(name, self.columns)}"
+            )
+
+    @property
     def favourable_class(self) -> Category:
         return self.data.favourable if self.model.favourable is None else self.model.favourable
 

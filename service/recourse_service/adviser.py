@@ -4,12 +4,13 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
+from recourse_analysis.groups import MISSING
 from recourse_analysis.thresholds.settings import ThresholdSettings
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.features import loose_key
 from recourse_service.cds_hooks.settings import CdsSettings
 from recourse_service.config import ServiceSettings
-from recourse_service.hooks import build_recommender
+from recourse_service.hooks import AuditedRecommender
 
 _LONGEST_GROUP = 60
 
@@ -22,7 +23,7 @@ class Adviser:
         # The columns that place a person in a group although the model does not read them.
         groupings = {self.settings.group_by, self.thresholds.by} - {*deployment.schema.names}
         self.group_columns = sorted(filter(None, groupings))
-        self.recommender = build_recommender(deployment)
+        self.recommender = AuditedRecommender(deployment)
         self.learner = self.recommender.learner
         self.fingerprint = self.learner.fingerprint
 
@@ -40,7 +41,7 @@ class Adviser:
         """Name the group in which a person's outcome is counted."""
         value, edges = values.get(self.settings.group_by or ""), self.settings.group_edges
         if value is None or not str(value).strip():
-            return "(missing)"
+            return MISSING
         if not edges or not isinstance(number := loose_key(value), int | float):
             return str(value).strip()[:_LONGEST_GROUP]
         band = bisect_right(edges, number)

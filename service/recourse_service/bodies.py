@@ -39,9 +39,8 @@ Identifier = Annotated[
     Field(min_length=1, max_length=LONGEST_ID, pattern=r"^[^\x00-\x1f]*$"),
     BeforeValidator(_number_as_text),
 ]
-Moment = Annotated[
-    datetime, BeforeValidator(_read_moment)
-]  # ISO 8601; UTC unless it says otherwise
+# ISO 8601; in UTC unless it says otherwise.
+Moment = Annotated[datetime, BeforeValidator(_read_moment)]
 Scalar = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
 OptionNumber = Annotated[int, Field(ge=0, le=MOST_ALTERNATIVES)]
 

@@ -5,7 +5,6 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from recourse_bandit.durations import parse_days
-from recourse_bandit.errors import InvalidInputError, suggest
 from recourse_bandit.settings import Section, Settings, parse_section
 
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that lets workers share their metrics
@@ -44,10 +43,6 @@ class ServiceSettings(Section):
     @classmethod
     def of(cls, settings: Settings) -> Self:
         service = parse_section(cls, settings.service, "service")
-        columns = [*settings.features, *settings.data.ignored]
-        if service.group_by and service.group_by not in columns:
-            raise InvalidInputError(
-                f"[service] group_by is {service.group_by!r}, which is neither a feature nor an "
-                f"ignored column. {suggest(service.group_by, columns)}"
-            )
+        if service.group_by:
+            settings.check_column("[service] group_by", service.group_by)
         return service

@@ -21,10 +21,6 @@ class AuditedRecommender(Recommender):
         super().__init__(deployment, fallback=self.auditor.fallback)
 
 
-def build_recommender(deployment: Deployment) -> AuditedRecommender:
-    return AuditedRecommender(deployment)
-
-
 async def cutoff_for(desk: "Desk", question: Question) -> float | None:
     """Return a subject's own cut-off, or None where everyone has the model's."""
     model, plan = desk.deployment.model, desk.adviser.thresholds

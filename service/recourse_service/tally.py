@@ -6,13 +6,13 @@ from typing import Any
 
 import orjson
 
+from recourse_analysis.groups import OTHER
 from recourse_bandit.events import RESULTS
 from recourse_service.records import Entry, report_of
 
 HOUR = 3600
 COUNTS = ("recommended", "already_favourable", "no_action", *RESULTS)
 _MOST_GROUPS = 200
-_OTHER_GROUPS = "(other)"
 
 
 class Tally:
@@ -33,7 +33,7 @@ class Tally:
         counters = [self.totals, self.by_month[f"{year}-{month:02}"]]
         if (group := decision.get("group")) is not None:
             has_room = group in self.by_group or len(self.by_group) < _MOST_GROUPS
-            counters.append(self.by_group[group if has_room else _OTHER_GROUPS])
+            counters.append(self.by_group[group if has_room else OTHER])
         for counter in counters:
             if is_new:
                 counter[decision["status"]] += 1

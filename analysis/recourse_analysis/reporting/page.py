@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _FIGURE_CELL = re.compile(
     r"[-+\u2212±<≥≤ ]*\d[\d.,e%±\u2212\u00d7+() -]*(to [\d.,%)+-]+)?|[-\u2013]?"
 )
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+# Lets a page use its own styles and images, and nothing else.
+CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 class Page:
@@ -81,7 +82,7 @@ class Page:
         body = "\n".join(self._blocks)
         return (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+            f'<meta http-equiv="Content-Security-Policy" content="{CONTENT_POLICY}">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
             f"{_tag('title', self._title)}<style>{style}</style></head>\n"
             f"<body><main>{body}</main></body></html>\n"

@@ -53,12 +53,8 @@ class ThresholdSettings(Section):
     @classmethod
     def of(cls, settings: Settings) -> Self:
         plan = parse_section(cls, settings.thresholds, "thresholds")
-        columns = [*settings.features, *settings.data.ignored]
-        if plan.by is not None and plan.by not in columns:
-            raise InvalidInputError(
-                f"[thresholds] by is {plan.by!r}, which is neither a feature nor an ignored "
-                f"column. {suggest(plan.by, columns)}"
-            )
+        if plan.by is not None:
+            settings.check_column("[thresholds] by", plan.by)
         return plan
 
     @cached_property

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 
+from recourse_bandit.durations import SECONDS_PER_DAY
+
 _NUMERIC = r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)"
 _CLOCK = re.compile(
     r"(?:,? |T)(\d{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$",
@@ -37,7 +39,7 @@ def parse_moment(text: str, day_first: bool | None) -> datetime | str:
 
 def _parse(text: str, day_first: bool | None) -> datetime | None:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        seconds = round(float(text.replace(",", ".")) * 86_400)
+        seconds = round(float(text.replace(",", ".")) * SECONDS_PER_DAY)
         return _SPREADSHEET_EPOCH + timedelta(seconds=seconds)
     if re.fullmatch(r"\d{10}(\.\d+)?|\d{13}", text):  # Unix seconds or milliseconds
         return datetime.fromtimestamp(float(text) / (1 if float(text) < 1e10 else 1000), UTC)

@@ -105,7 +105,7 @@ class CdsSettings(Section):
 
 def _check_mapping(sources: dict[str, Source], deployment: Deployment) -> None:
     features = {feature.name: feature for feature in deployment.schema.features}
-    columns = [*features, *deployment.settings.data.ignored]
+    columns = deployment.settings.columns
     for name, source in sources.items():
         if name not in columns:
             raise InvalidInputError(

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from recourse_analysis.audit.flipsets import MOST_ITEMS, Sets
 from recourse_analysis.notices import USUAL_WAYS, Notice
+from recourse_analysis.reporting.page import CONTENT_POLICY
 from recourse_bandit.errors import ConflictError
 from recourse_bandit.features import Value
 from recourse_bandit.recommender import MOST_ALTERNATIVES
@@ -23,9 +24,6 @@ reading = open_to("read", "Notices")
 Format = Literal["html", "text", "json"]
 Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 _NOTICE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}, "text/plain": {}}}}
-_POLICY = {
-    "content-security-policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-}
 
 
 class Subject(Body):
@@ -137,5 +135,5 @@ def _respond(notice: Notice | None, format: Format) -> Response:
     if notice is None:
         raise ConflictError("The decision is favourable, so there is no refusal to explain.")
     if format == "html":
-        return HTMLResponse(notice.html(), headers=_POLICY)
+        return HTMLResponse(notice.html(), headers={"content-security-policy": CONTENT_POLICY})
     return PlainTextResponse(notice.text()) if format == "text" else Json(notice.to_json())
