@@ -6,6 +6,10 @@ from typing import Annotated
 import typer
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The deployment folder.")]
+PeopleFile = Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")]
+SubjectColumn = Annotated[
+    str | None, typer.Option(help="The column of people's ids. Default: one named like an id.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 ReportPath = Annotated[
     Path | None,

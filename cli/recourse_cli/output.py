@@ -35,6 +35,29 @@ def print_json(value: object) -> None:
     print(to_json(value))
 
 
+@contextmanager
+def json_list(is_wanted: bool) -> Iterator[Callable[[object], None]]:
+    """Yield a function that prints one more item of a JSON list, or nothing if it is not wanted.
+
+    An error closes a list that has begun, so that what was done until then can be read.
+    """
+    has_begun = False
+
+    def add(item: object) -> None:
+        nonlocal has_begun
+        if is_wanted:
+            print(",\n" if has_begun else "[", to_json(item), sep="", end="")
+            has_begun = True
+
+    try:
+        yield add
+    finally:
+        if has_begun:
+            print("]")
+    if is_wanted and not has_begun:
+        print("[]")
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for header in headers:

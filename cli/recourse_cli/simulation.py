@@ -1,4 +1,4 @@
-"""The options that `simulate` and `tune-window` share, and what they stand for."""
+"""The options that the simulator's commands share, and what they stand for."""
 
 import inspect
 from collections.abc import Callable
@@ -152,6 +152,13 @@ class Simulation:
             except ValueError:
                 options.setdefault(policy, {})[option] = value
         return options
+
+    def single_policy(self, named: str | None) -> tuple[str, dict[str, Any]]:
+        """Return the policy, by default this world's, and its options, where only one is played."""
+        policy, options = named or self.learning().policy, self.policy_options()
+        if others := sorted(options.keys() - {policy}):
+            raise InvalidInputError(f"--set names {quote(others[0])}, but the policy is {policy}.")
+        return policy, options.get(policy, {})
 
     def scenario(self) -> "Scenario":
         from recourse_bandit.deployment import Deployment

@@ -2,13 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from recourse_bandit.errors import InvalidInputError
-
 if TYPE_CHECKING:
+    from recourse_service.desk import Desk
     from recourse_service.ledger import Ledger
 
 Result = TypeVar("Result")
@@ -42,15 +41,17 @@ def on_store(
     return asyncio.run(run())
 
 
-def note_rejected(row: dict[str, Any]) -> None:
-    from recourse_cli.output import note
+def on_desk(
+    directory: Path, store: str | None, work: Callable[["Desk"], Awaitable[Result]]
+) -> Result:
+    """Do some work that needs the model and the learner too."""
+    import asyncio
 
-    note(f"line {row['line']}: {row['cause']}")
+    from recourse_bandit.deployment import Deployment
+    from recourse_service.desk import open_desk
 
+    async def run() -> Result:
+        async with open_desk(Deployment.load(directory), store) as desk:
+            return await work(desk)
 
-def end_if_rejected(count: int) -> None:
-    if count:
-        raise InvalidInputError(
-            f"{count:,} {'row was' if count == 1 else 'rows were'} rejected, as listed above. "
-            "The others went through."
-        )
+    return asyncio.run(run())

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_cli.options import AsJson, CsvPath, Directory, ReportPath
-from recourse_cli.store_options import end_if_rejected, note_rejected
+from recourse_cli.options import AsJson, CsvPath, Directory, PeopleFile, ReportPath
 
 if TYPE_CHECKING:
     from recourse_analysis.audit import Audit
@@ -21,7 +20,7 @@ CHECK_FAILED = 1
 @app.command()
 def audit(
     directory: Directory,
-    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    people: PeopleFile,
     by: Annotated[
         str | None, typer.Option(metavar="COL", help="Compare groups; any column will do.")
     ] = None,
@@ -68,6 +67,7 @@ def audit(
     from recourse_bandit.deployment import Deployment
     from recourse_bandit.models import load_estimator
     from recourse_cli import output
+    from recourse_cli.bad_rows import end_if_rejected, note_rejected
 
     for name, share in ("--min-share", min_share), ("--min-group-share", min_group_share):
         if share is not None and not 0 <= share <= 1:
@@ -107,7 +107,7 @@ def audit(
     for shortfall in shortfalls:
         output.note(f"Failed: {shortfall}")
     for line, cause in result.causes.items():
-        note_rejected({"line": line, "cause": cause})
+        note_rejected(line, cause)
     end_if_rejected(result.rejected)
     if shortfalls:
         raise typer.Exit(CHECK_FAILED)

@@ -37,13 +37,11 @@ def demo(
     from recourse_simulator.domains import DOMAINS
 
     domain, files = DOMAINS[world], demo.Files.beside(directory)
-    if demo.is_built(directory, domain):
-        deployment = Deployment.load(directory)
-    else:
+    if not demo.is_built(directory, domain):
         note("Building the demo.")
         with progress("Days of advice and late outcomes", demo.DAYS) as advance:
             asyncio.run(demo.play(demo.build(directory, domain), domain, advance))
-        deployment = Deployment.load(directory)
+    deployment = Deployment.load(directory)
 
     say(f"{directory} serves a model trained on {files.customers}. All its people are generated.")
     proxies = ", ".join(column.label for column in domain.with_role("proxy"))

@@ -1,15 +1,11 @@
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_cli.options import AsJson, Directory
-from recourse_cli.store_options import StoreUrl
-
-if TYPE_CHECKING:
-    from recourse_service.desk import Desk
+from recourse_cli.store_options import StoreUrl, on_desk
 
 app = typer.Typer()
 
@@ -43,7 +39,7 @@ def draw_checks(
         )
     terms = {"name": name, "applications": ids.tolist(), "budget": budget, "seed": seed}
     request = parse(DrawRequest, terms)
-    drawn = _on_desk(directory, store, lambda desk: draw(desk, request, COMMAND))
+    drawn = on_desk(directory, store, lambda desk: draw(desk, request, COMMAND))
     if as_json:
         return print_json(drawn)
     note(f"Verify {len(drawn['selected']):,} of {drawn['applications']:,}. Seed: {drawn['seed']}")
@@ -65,7 +61,7 @@ def verify_thresholds(
     from recourse_service.threshold_oversight import review_draws, verify_decision
 
     if id is None:
-        found = _on_desk(directory, store, review_draws)
+        found = on_desk(directory, store, review_draws)
         headers = ["Plan", "In force", "Group", "Draws", "By tenth of the plan", "Fits the plan"]
         rows = [
             [
@@ -80,7 +76,7 @@ def verify_thresholds(
             for group, each in plan["groups"].items()
         ]
     else:
-        found = _on_desk(directory, store, lambda desk: verify_decision(desk, id))
+        found = on_desk(directory, store, lambda desk: verify_decision(desk, id))
         headers = ["Check", "Holds"]
         rows = [[check.replace("_", " "), holds] for check, holds in found["checks"].items()]
     if as_json:
@@ -95,16 +91,3 @@ def verify_thresholds(
 
 def _in_words(cell: object) -> object:
     return "yes" if cell is True else "no" if cell is False else "-" if cell is None else cell
-
-
-def _on_desk(directory: Path, store: str | None, work: Callable[["Desk"], Awaitable[Any]]) -> Any:
-    import asyncio
-
-    from recourse_bandit.deployment import Deployment
-    from recourse_service.desk import open_desk
-
-    async def run() -> Any:
-        async with open_desk(Deployment.load(directory), store) as desk:
-            return await work(desk)
-
-    return asyncio.run(run())

@@ -1,9 +1,12 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from recourse_cli.options import AsJson, Directory
-from recourse_cli.store_options import StoreUrl
+from recourse_cli.store_options import StoreUrl, on_desk
+
+if TYPE_CHECKING:
+    from recourse_service.desk import Desk
 
 app = typer.Typer()
 
@@ -11,18 +14,13 @@ app = typer.Typer()
 @app.command()
 def evidence(directory: Directory, store: StoreUrl = None, as_json: AsJson = False) -> None:
     """Show which changes truly help, and which only sway the model, by the outcomes so far."""
-    import asyncio
-
-    from recourse_bandit.deployment import Deployment
     from recourse_cli.output import print_json
-    from recourse_service.desk import open_desk
 
-    async def read() -> dict[str, Any]:
-        async with open_desk(Deployment.load(directory), store) as desk:
-            learner = desk.adviser.learner
-            return learner.evidence() | learner.summary(desk.clock())
+    async def read(desk: "Desk") -> dict[str, Any]:
+        learner = desk.adviser.learner
+        return learner.evidence() | learner.summary(desk.clock())
 
-    known = asyncio.run(read())
+    known = on_desk(directory, store, read)
     if as_json:
         print_json(known)
     else:

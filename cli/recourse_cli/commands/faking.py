@@ -29,16 +29,13 @@ def simulate_faking(
     as_json: AsJson = False,
 ) -> None:
     """See what faked advice does to the learner, and what checks and fines restore."""
-    from recourse_bandit.errors import InvalidInputError, quote
     from recourse_cli.output import print_json, print_table, progress, say
     from recourse_simulator.faking import Faking, compare_faking
     from recourse_simulator.study import Entry
 
     faking, plan = Faking(willing, check_chance, fine_multiple), simulation.plan()
-    policy, options = policy or simulation.learning().policy, simulation.policy_options()
-    for name in options.keys() - {policy}:
-        raise InvalidInputError(f"--set names {quote(name)}, but the policy is {policy}.")
-    entry = Entry(policy, simulation.conditions(), options.get(policy, {}))
+    policy, options = simulation.single_policy(policy)
+    entry = Entry(policy, simulation.conditions(), options)
     scenario = simulation.scenario()
     with progress("Trials", plan.trials) as advance:
         cases = compare_faking(scenario, entry, faking, plan, advance)

@@ -75,7 +75,7 @@ def incentives(
     from recourse_bandit.checks import check_choice
     from recourse_bandit.deployment import Deployment
     from recourse_bandit.errors import InvalidInputError
-    from recourse_cli.left_out import note_left_out
+    from recourse_cli.bad_rows import note_left_out
     from recourse_cli.output import print_json, print_table, progress, say
 
     check_choice("cost", cost, COST_NAMES)

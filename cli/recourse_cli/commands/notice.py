@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_cli.options import AsJson, Directory
-from recourse_cli.store_options import StoreUrl, end_if_rejected, note_rejected
+from recourse_cli.options import AsJson, Directory, PeopleFile, SubjectColumn
+from recourse_cli.store_options import StoreUrl
 
 app = typer.Typer()
 
@@ -15,16 +15,14 @@ app = typer.Typer()
 @app.command()
 def notice(
     directory: Directory,
-    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    people: PeopleFile,
     row: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Only this person, counted from 0.")
     ] = None,
     ways: Annotated[
         int, typer.Option(min=1, max=6, metavar="N", help="Offer up to N ways to approval.")
     ] = 3,
-    subject_column: Annotated[
-        str | None, typer.Option(help="The column of people's ids. Default: one named like an id.")
-    ] = None,
+    subject_column: SubjectColumn = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Write notice-ROW.html and .txt there, not to print."),
@@ -38,6 +36,7 @@ def notice(
     """
     from recourse_bandit.deployment import Deployment
     from recourse_cli import output
+    from recourse_cli.bad_rows import end_if_rejected, note_rejected
     from recourse_service.letters import notice_for, save
     from recourse_service.people_files import advise_file, find_subject_column
 
@@ -50,25 +49,24 @@ def notice(
         deployment, people, store, subject_column, output.note, write, row, alternatives=ways - 1
     )
     rejected, written, protected = 0, 0, set[str]()
-    for number, answer in enumerate(answers, start=row or 0):
-        if "cause" in answer:
-            note_rejected(answer)
-            rejected += 1
-        if not (each := answer.get("notice")):
-            continue
-        if out:
-            save(each, out, number)
-        if as_json:
-            entry = output.to_json({"row": number, **each.to_json()})
-            print(",\n" if written else "[", entry, sep="", end="")
-        elif not out:
-            output.say(each.text())
-        written += 1
-        protected |= {reason["feature"] for reason in each.facts["reasons"] if reason["protected"]}
-    if row is not None and not written:
-        raise InvalidInputError(f"Row {row} is not a readable person whom the model refuses.")
-    if as_json:
-        print("]" if written else "[]")
+    with output.json_list(as_json) as print_item:
+        for number, answer in enumerate(answers, start=row or 0):
+            if "cause" in answer:
+                note_rejected(answer["line"], answer["cause"])
+                rejected += 1
+            if not (each := answer.get("notice")):
+                continue
+            if out:
+                save(each, out, number)
+            if as_json:
+                print_item({"row": number, **each.to_json()})
+            elif not out:
+                output.say(each.text())
+            written += 1
+            reasons = each.facts["reasons"]
+            protected |= {reason["feature"] for reason in reasons if reason["protected"]}
+        if row is not None and not written:
+            raise InvalidInputError(f"Row {row} is not a readable person whom the model refuses.")
     output.note(f"Notices written{f' to {out}' if out else ''}: {written:,}.")
     if protected:
         names = ", ".join(sorted(protected))

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from recourse_cli.options import AsJson, Directory
-from recourse_cli.store_options import StoreUrl, end_if_rejected, note_rejected, on_store
+from recourse_cli.store_options import StoreUrl, on_store
 
 app = typer.Typer()
 
@@ -25,6 +25,7 @@ def outcomes(
 
     Bad rows are listed with line and cause, the others go through, and the exit code is then 2.
     """
+    from recourse_cli.bad_rows import end_if_rejected, note_rejected
     from recourse_cli.output import print_json, progress, say
     from recourse_service.ledger import COMMAND
     from recourse_service.outcome_files import report_outcomes
@@ -36,7 +37,7 @@ def outcomes(
             lambda ledger: report_outcomes(ledger, file, COMMAND, correct=correct, advance=advance),
         )
     for row in done["rejected"]:
-        note_rejected(row)
+        note_rejected(row["line"], row["cause"])
     if as_json:
         print_json(done)
     else:

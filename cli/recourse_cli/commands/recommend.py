@@ -1,5 +1,5 @@
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from recourse_cli.options import AsJson, CsvPath, Directory, split_names
-from recourse_cli.store_options import StoreUrl, end_if_rejected, note_rejected
+from recourse_cli.options import AsJson, CsvPath, Directory, PeopleFile, SubjectColumn, split_names
+from recourse_cli.store_options import StoreUrl
 
 app = typer.Typer()
 Answer = dict[str, Any]
@@ -21,11 +21,9 @@ _CSV_COLUMNS = (
 @app.command()
 def recommend(
     directory: Directory,
-    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    people: PeopleFile,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Record no decision.")] = False,
-    subject_column: Annotated[
-        str | None, typer.Option(help="The column of people's ids. Default: one named like an id.")
-    ] = None,
+    subject_column: SubjectColumn = None,
     fixed: Annotated[str | None, typer.Option(metavar="A,B", help="Leave these unchanged.")] = None,
     max_changes: Annotated[int | None, typer.Option(help="Change at most this many.")] = None,
     max_invalidation: Annotated[
@@ -42,7 +40,8 @@ def recommend(
     """
     from recourse_bandit.deployment import Deployment
     from recourse_bandit.errors import InvalidInputError
-    from recourse_cli.output import note, progress, say
+    from recourse_cli.bad_rows import end_if_rejected, note_rejected
+    from recourse_cli.output import json_list, note, progress, say
     from recourse_service.people_files import advise_file, find_subject_column
 
     deployment = Deployment.load(directory)
@@ -66,43 +65,28 @@ def recommend(
     )
     statuses: Counter[str] = Counter()
 
-    def shown(advance: Callable[[int], None]) -> Iterator[Answer]:
-        for answer in _printed_as_json(answers) if as_json else answers:
+    def shown() -> Iterator[Answer]:
+        for answer in answers:
+            print_item(answer)
             statuses[answer["status"]] += 1
             advance(1)
             for warning in answer.get("warnings", ()):
                 note(f"Warning, line {answer['line']}: {warning}")
             if answer["status"] == "rejected":
-                note_rejected(answer)
+                note_rejected(answer["line"], answer["cause"])
             elif not (as_json or csv):
                 who = answer["subject_id"] or f"line {answer['line']}"
                 say("  ".join(filter(None, [who, answer["id"], answer["summary"]])))
             yield answer
 
-    with progress("Advising") as advance, closing(answers):
+    with progress("Advising") as advance, closing(answers), json_list(as_json) as print_item:
         if csv:
-            _write_table(csv, shown(advance))
+            _write_table(csv, shown())
         else:
-            deque(shown(advance), maxlen=0)
+            deque(shown(), maxlen=0)
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items()) or "No rows"
     note(f"{tally}.{' Nothing was recorded.' if dry_run else ''}")
     end_if_rejected(statuses["rejected"])
-
-
-def _printed_as_json(answers: Iterator[Answer]) -> Iterator[Answer]:
-    from recourse_cli.output import to_json
-
-    started = False
-    try:
-        for answer in answers:
-            print(",\n" if started else "[", to_json(answer), sep="", end="")
-            started = True
-            yield answer
-    finally:
-        if started:  # also after an error, so that the decisions made so far can be read
-            print("]")
-    if not started:
-        print("[]")
 
 
 def _write_table(path: Path, answers: Iterator[Answer]) -> None:

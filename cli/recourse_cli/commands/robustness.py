@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_cli.options import AsJson, Directory, ReportPath
+from recourse_cli.options import AsJson, Directory, PeopleFile, ReportPath
 
 app = typer.Typer()
 
@@ -14,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def robustness(
     directory: Directory,
-    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help="A table of people.")],
+    people: PeopleFile,
     row: Annotated[
         int | None, typer.Option(min=0, help="Only this person: their row, counted from 0.")
     ] = None,

@@ -69,7 +69,7 @@ def thresholds(
     from recourse_bandit.deployment import Deployment
     from recourse_bandit.errors import InvalidInputError
     from recourse_bandit.onboarding import read_history
-    from recourse_cli.left_out import note_left_out
+    from recourse_cli.bad_rows import note_left_out
     from recourse_cli.output import note, print_json, print_table, progress, say
 
     if (parity or per_group) and not by:

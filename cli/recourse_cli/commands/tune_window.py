@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from recourse_bandit.errors import InvalidInputError, quote
+from recourse_bandit.errors import InvalidInputError
 from recourse_cli.options import AsJson, CsvPath, ReportPath, split_names
 from recourse_cli.simulation import Simulation, takes_simulation
 
@@ -36,15 +36,13 @@ def tune_window(
         raise InvalidInputError("--apply needs a deployment's folder.")
     if simulation.directory and not simulation.delay:
         simulation = replace(simulation, delay="log")
-    policy, options = policy or simulation.learning().policy, simulation.policy_options()
-    for name in options.keys() - {policy}:
-        raise InvalidInputError(f"--set names {quote(name)}, but the policy is {policy}.")
+    policy, options = simulation.single_policy(policy)
     plan, conditions = simulation.plan(), simulation.conditions()
     swept = {*map(parse_days, split_names(windows))} or tuning.usual_windows(conditions, capture)
     with progress("Rounds", plan.rounds * plan.trials * len(swept)) as advance:
         scenario = simulation.scenario()
         tuned = tuning.tune_window(
-            scenario, policy, conditions, plan, swept, capture, options.get(policy), advance
+            scenario, policy, conditions, plan, swept, capture, options, advance
         )
     if as_json:
         print_json(tuned.to_json())
