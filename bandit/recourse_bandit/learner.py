@@ -28,6 +28,16 @@ _WINDOW_SHARE = 0.95
 _CURVE_POINTS = 40
 
 
+def setting_of(deployment: Deployment) -> Setting:
+    return Setting(
+        len(deployment.population.prototypes),
+        CONTEXT_WIDTH,
+        len(deployment.space),
+        deployment.settings.learning.window_days,
+        deployment.settings.data.seed,
+    )
+
+
 class _Part(Protocol):
     def state(self) -> State: ...
 
@@ -38,13 +48,7 @@ class Learner:
     def __init__(self, deployment: Deployment) -> None:
         learning, self._population = deployment.settings.learning, deployment.population
         self._window = learning.window_days
-        setting = Setting(
-            len(self._population.prototypes),
-            CONTEXT_WIDTH,
-            len(deployment.space),
-            self._window,
-            deployment.settings.data.seed,
-        )
+        setting = setting_of(deployment)
         self.policy = make_policy(learning.policy, setting, **learning.options)
         # Under any other policy, otf-bayes looks on, so that there is still evidence to show.
         self._beliefs = self.policy if isinstance(self.policy, OtfBayes) else OtfBayes(setting)

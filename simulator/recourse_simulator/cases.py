@@ -11,8 +11,8 @@ from recourse_bandit.arrays import Bools, Floats, Ints
 from recourse_bandit.candidates import Proposer
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.learner import setting_of
 from recourse_bandit.policies.base import Candidates, Setting
-from recourse_bandit.population import CONTEXT_WIDTH
 from recourse_bandit.schema import Person
 from recourse_bandit.settings import LearningSettings
 from recourse_bandit.verifier import Verifier
@@ -56,15 +56,8 @@ class Cases:
             valid = np.array([found.is_valid(row) for row in range(len(found))])
             after = model.scores(found.margins)
             each.append(Case(person.values, found.targets, found.candidates(0.0), valid, after))
-        settings = deployment.settings
-        setting = Setting(
-            len(deployment.population.prototypes),
-            CONTEXT_WIDTH,
-            len(deployment.space),
-            settings.learning.window_days,
-            settings.data.seed,
-        )
-        return cls(each, np.array(scores), setting, settings.learning, deployment.costs.reluctance)
+        setting, learning = setting_of(deployment), deployment.settings.learning
+        return cls(each, np.array(scores), setting, learning, deployment.costs.reluctance)
 
     def moves(self) -> tuple[Ints, Floats, Floats]:
         """Stack every action, for a model to judge at once: whose it is, from what, to what."""
