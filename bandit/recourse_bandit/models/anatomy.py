@@ -27,6 +27,11 @@ class Anatomy:
     steps: list[Any] = field(default_factory=list)
     tuner: Any = None  # the wrapper that moves the threshold of `predict`
 
+    @property
+    def first(self) -> Any:
+        """The part that is handed the owner's table."""
+        return (self.steps or [self.final])[0]
+
 
 def take_apart(estimator: Any) -> Anatomy:
     parts = Anatomy(estimator)
@@ -85,6 +90,14 @@ def booster_categories(final: Any) -> dict[int, list[Any] | None]:
         columns = sorted(final.booster_.params.get("categorical_column", ()))
         return dict(zip(columns, final.booster_.pandas_categorical, strict=False))
     return {}
+
+
+def fitted_names(first: Any) -> list[str]:
+    """Return the names of the columns that a first step was fitted on: none for an array."""
+    if kind(first).startswith("LGBM"):  # it makes names up for an array
+        names = getattr(first, "feature_name_", [])
+        return [] if names[:1] == ["Column_0"] else names
+    return [str(name) for name in getattr(first, "feature_names_in_", ())]
 
 
 def unread_columns(first: Any) -> set[int]:

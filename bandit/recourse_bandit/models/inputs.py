@@ -10,7 +10,7 @@ from recourse_bandit.models.anatomy import (
     Anatomy,
     booster_categories,
     encoded_categories,
-    kind,
+    fitted_names,
     reading_parts,
     unread_columns,
 )
@@ -21,10 +21,7 @@ class Inputs:
     def __init__(self, estimator: Any, schema: Schema) -> None:
         self._schema = schema
         parts = reading_parts(estimator)
-        first = (parts.steps or [parts.final])[0]
-        fitted_on = [str(name) for name in getattr(first, "feature_names_in_", ())]
-        if kind(first).startswith("LGBM"):
-            fitted_on = [] if first.feature_name_[0] == "Column_0" else first.feature_name_
+        first, fitted_on = parts.first, fitted_names(parts.first)
         unread = unread_columns(first)
         # What the model calls each column, and the feature that fills it.
         self._names = fitted_on or schema.names

@@ -8,6 +8,7 @@ from recourse_bandit.models import load_estimator
 from recourse_bandit.models.anatomy import (
     booster_categories,
     encoded_categories,
+    fitted_names,
     kind,
     reading_parts,
     unread_columns,
@@ -21,10 +22,7 @@ class OwnerModel:
         self.path = Path(given) if isinstance(given, str | PathLike) else None
         self.source = load_estimator(self.path) if self.path else given
         parts = reading_parts(self.source)
-        first = (parts.steps or [parts.final])[0]
-        fitted_on = [str(name) for name in getattr(first, "feature_names_in_", ())]
-        if kind(first).startswith("LGBM") and fitted_on[:1] == ["Column_0"]:
-            fitted_on = []
+        first, fitted_on = parts.first, fitted_names(parts.first)
         unread = unread_columns(first)
         self.names = [name for place, name in enumerate(fitted_on) if place not in unread]
         # LightGBM rewrites spaces in names, so there the table's spelling is the owner's.
