@@ -1,16 +1,18 @@
 """What safety costs: the cheapest advice at each invalidation target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from recourse_analysis.reporting import Page, new_figure
+from recourse_analysis.reporting import Cells, Page, new_figure
 from recourse_bandit.arrays import Floats
 from recourse_bandit.candidates import Failure, Proposer
 from recourse_bandit.deployment import Deployment
 from recourse_bandit.explain import describe_changes
+from recourse_bandit.people import stream_people
 from recourse_bandit.schema import Person
 
 TARGETS = (1.0, 0.35, 0.2, 0.1, 0.05, 0.02, 0.01)  # 1 asks only for approval
@@ -38,7 +40,7 @@ class Tradeoff:
             points.append(point)
         return {"people": len(self.costs), "targets": points}
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def table(self) -> Cells:
         alone = len(self.costs) == 1
         rows = [
             [
@@ -79,6 +81,23 @@ class Tradeoff:
             )
             .table(*self.table())
         )
+
+
+def refused_people(
+    deployment: Deployment,
+    table: str | PathLike[str],
+    only_row: int | None,
+    note_bad_line: Callable[[int, str], None],
+) -> Iterator[Person]:
+    """Yield those whom the model refuses, reading no more of the table than is asked for."""
+    for batch in stream_people(table, deployment.schema):
+        for line, cause in batch.rejected.items():
+            note_bad_line(line, cause)
+        for index, number in enumerate(batch.numbers.tolist()):
+            if only_row in (None, number):
+                person = batch.people.person(index)
+                if not deployment.model.for_person(person).approves(person.values[None])[0]:
+                    yield person
 
 
 def trace_tradeoff(

@@ -6,9 +6,7 @@ from typing import Any
 
 from recourse_analysis.incentives.equilibrium import Tally
 from recourse_analysis.incentives.study import SAFETY_MARGIN, Study
-from recourse_analysis.reporting import COLOURS, Page, new_figure
-
-Cells = tuple[list[str], list[list[str]]]  # headers, rows
+from recourse_analysis.reporting import COLOURS, Cells, Page, new_figure
 
 MODEL_ASSUMPTIONS = [
     "This is a scenario, not a forecast: people are risk-neutral, know the policy and lie freely.",

@@ -13,6 +13,8 @@ from recourse_analysis.reporting.figures import to_svg
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Cells = tuple[list[str], list[list[str]]]  # headers, rows
+
 _FIGURE_CELL = re.compile(
     r"[-+\u2212±<≥≤ ]*\d[\d.,e%±\u2212\u00d7+() -]*(to [\d.,%)+-]+)?|[-\u2013]?"
 )

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from recourse_analysis.reporting import COLOURS, Page, new_figure
+from recourse_analysis.reporting import COLOURS, Cells, Page, new_figure
 from recourse_analysis.thresholds.assessment import Assessment
 from recourse_analysis.thresholds.bounds import Bounds
 from recourse_analysis.thresholds.response import Response
 from recourse_analysis.thresholds.study import NEIGHBOURS, Study
-
-Cells = tuple[list[str], list[list[str]]]  # headers, rows
 
 LEGAL_NOTE = (
     "Deciding by chance or by group membership may be unlawful where you operate. "

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -22,25 +21,17 @@ def robustness(
     as_json: AsJson = False,
 ) -> None:
     """Plot the cost of advice against its invalidation rate."""
-    from recourse_analysis.tradeoff import trace_tradeoff
+    from recourse_analysis.tradeoff import refused_people, trace_tradeoff
     from recourse_bandit.deployment import Deployment
-    from recourse_bandit.people import stream_people
-    from recourse_bandit.schema import Person
     from recourse_cli.output import note, print_json, print_table, progress
 
     deployment = Deployment.load(directory)
 
-    def refused_people() -> Iterator[Person]:
-        for batch in stream_people(people, deployment.schema):
-            for line, cause in batch.rejected.items():
-                note(f"Line {line} was left out: {cause}")
-            for index, number in enumerate(batch.numbers.tolist()):
-                if row in (None, number):
-                    person = batch.people.person(index)
-                    if not deployment.model.for_person(person).approves(person.values[None])[0]:
-                        yield person
+    def note_bad_line(line: int, cause: str) -> None:
+        note(f"Line {line} was left out: {cause}")
 
-    refused = list(islice(refused_people(), limit if row is None else 1))
+    found = refused_people(deployment, people, row, note_bad_line)
+    refused = list(islice(found, limit if row is None else 1))
     if not refused:
         place = people if row is None else f"row {row} of {people}"
         raise InvalidInputError(f"There is no refused person in {place}.")
