@@ -59,8 +59,7 @@ def measure() -> Iterator[Row]:
                 *("--json", "--report", folder / "report.html"),
                 keep_output=False,
             )
-            result = f"{duration(run.seconds)}, {run.megabytes:.0f} MB"
-            yield Row("Audit with JSON and report", "command", name, result)
+            yield Row("Audit with JSON and report", "command", name, str(run))
         run = run_command("notice", folder / "logistic", path, "--row", refused.index[0])
         yield Row("Notice", "command", "one of 30,000 people", duration(run.seconds))
 

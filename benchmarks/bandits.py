@@ -106,7 +106,7 @@ def commands() -> Iterator[Row]:
                 command, folder, "--rounds", rounds, "--trials", 2, "--jobs", 1, *more
             )
             size = f"20,000 generated rows, 2 x {rounds:,} rounds"
-            yield Row(command, "command", size, f"{duration(run.seconds)}, {run.megabytes:.0f} MB")
+            yield Row(command, "command", size, str(run))
 
 
 def measure() -> Iterator[Row]:

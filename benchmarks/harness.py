@@ -40,6 +40,9 @@ class Run(NamedTuple):
     megabytes: float  # peak resident memory
     output: str
 
+    def __str__(self) -> str:
+        return f"{duration(self.seconds)}, {self.megabytes:.0f} MB"
+
 
 def public_table(name: str) -> Path:
     if not (DATA / name).is_file():

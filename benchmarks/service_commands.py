@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.credit_workload import LABEL
-from benchmarks.harness import Row, Run, duration, public_table, run_command
+from benchmarks.harness import Row, Run, public_table, run_command
 from benchmarks.serving import credit_deployment
 
 LARGE = int(os.environ.get("RECOURSE_BENCHMARK_ROWS", 50_000))
 
 
 def _row(feature: str, input: str, run: Run) -> Row:
-    return Row(feature, "command", input, f"{duration(run.seconds)}, {run.megabytes:.0f} MB")
+    return Row(feature, "command", input, str(run))
 
 
 def measure() -> Iterator[Row]:

@@ -38,8 +38,7 @@ def measure() -> Iterator[Row]:
             create_deployment(public_table(name), directory, label=label, favourable=favourable)
             for command, *flags in ("incentives", *PRICES), ("thresholds", "--apply"):
                 run = run_command(command, directory, *flags, *report)
-                result = f"{duration(run.seconds)}, {run.megabytes:.0f} MB"
-                yield Row(f"{command.title()} with report", "command", size, result)
+                yield Row(f"{command.title()} with report", "command", size, str(run))
         yield from _routes(Path(scratch) / "german_credit.csv")
 
 
