@@ -1,5 +1,7 @@
 """What the default policy promises beyond the contract, in worlds whose truth the tests set."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.random import default_rng
@@ -228,7 +230,7 @@ def test_a_policy_restored_amid_drift_and_forgetting_goes_on_exactly():
     world = ToyWorld(first_axis_helps, lambda each: 1 - first_axis_helps(each), rounds=1500)
     running, _ = trained(world, memory=1500)
     restored = OtfBayes(world.setting(90), memory=1500)
-    restored.restore(running.state())
+    restored.restore(copy.deepcopy(running.state()))
     for policy in running, restored:
         for decision, acted, _ in advise_at_random(world, 5000, first_key=2000):
             at = decision.key - 500.0

@@ -96,10 +96,13 @@ class Policy(Protocol):
         """Take back a recorded decision, and the outcome that settled it if there is one."""
 
     def state(self) -> State:
-        """Return all that was learned. Its size must not grow with settled history."""
+        """Return all that was learned. Its size must not grow with settled history.
+
+        It can be tens of megabytes, so the arrays may be the policy's own: save them at once.
+        """
 
     def restore(self, state: State) -> None:
-        """Continue exactly where `state` was taken."""
+        """Continue exactly where `state` was taken. The policy may keep and change its arrays."""
 
 
 class FixedPolicy:

@@ -119,7 +119,7 @@ class OtfBayes:
             delays=self.delays.state(),
             drift=self.drift.state(),
             figures={"progress": _figures(self._progress), "clock": _figures(self.clock)},
-            **{name: _copied(part._asdict()) for name, part in parts.items()},
+            **{name: part._asdict() for name, part in parts.items()},
         )
 
     def restore(self, state: State) -> None:
@@ -127,9 +127,9 @@ class OtfBayes:
         self.drift.restore(part_of(state, "drift"))
         self._progress = _Progress(*state["figures.progress"].tolist())
         self.clock = ReportClock(*state["figures.clock"].tolist())
-        self.shared = Shared(**_copied(part_of(state, "shared")))
-        self._own = Own(**_copied(part_of(state, "own")))
-        self._memory = cases, index = Memory(**_copied(part_of(state, "memory")))
+        self.shared = Shared(**part_of(state, "shared"))
+        self._own = Own(**part_of(state, "own"))
+        self._memory = cases, index = Memory(**part_of(state, "memory"))
         numbers = np.arange(index["oldest"].item(), index["next"].item())
         numbers = numbers[cases["result"][numbers % len(cases)] != EMPTY]
         keys = cases["key"][numbers % len(cases)]
@@ -228,8 +228,3 @@ class OtfBayes:
 
 def _figures(numbers: _Progress | ReportClock) -> Floats:
     return np.array(astuple(numbers), dtype=np.float64)
-
-
-def _copied(arrays: State) -> dict[str, Any]:
-    # By bytes: NumPy copies records field by field, which is several times slower.
-    return {name: each.view(np.uint8).copy().view(each.dtype) for name, each in arrays.items()}
