@@ -123,7 +123,7 @@ class Auditor:
     def rehearse(self) -> None:
         """Run the compiled search once, so that no request has to wait for the compiler."""
         if self.is_exact:
-            self.cheapest(self.deployment.population.prototypes[:1])
+            self.cheapest(self.deployment.generate_people(100)[:1])
 
     def _pose(self, person: Person, limits: Limits, question: Question) -> tuple[Solver, Options]:
         solver = self._solver_for(limits.model)
