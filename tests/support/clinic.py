@@ -42,7 +42,7 @@ MAPPING = {
 }
 
 
-def write_clinic(directory):
+def write_clinic(directory, diabetes=("present", "absent")):
     rng, rows = np.random.default_rng(0), 600
     frame = pd.DataFrame(
         {
@@ -51,7 +51,7 @@ def write_clinic(directory):
             "glucose": rng.normal(120, 25, rows).round(),
             "systolic": rng.normal(135, 15, rows).round(),
             "smoking": rng.choice(["smokes", "stopped"], rows),
-            "diabetes": rng.choice(["present", "absent"], rows),
+            "diabetes": rng.choice(diabetes, rows),
         }
     )
     health = (120 - frame.glucose) / 15 + (135 - frame.systolic) / 10 - (frame.smoking == "smokes")

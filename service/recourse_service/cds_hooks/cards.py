@@ -123,10 +123,12 @@ class Cards:
         return _section(f"Option {place + 1}: {chance}", lines)
 
     def _basis(self, record: Record) -> str:
-        lines = []
+        # As the model read them: a mapping may spell a flag or a number as text.
+        values, lines = (record.personal or {})["features"], []
         for name, feature in self._features.items():
-            value, basis, *_ = self._findings.get(name, Finding(None, "not read from the record"))
-            lines.append(f"{feature.label}: {show(feature, value)} ({basis})")
+            found = self._findings.get(name)
+            basis = found.basis if found else "not read from the record"
+            lines.append(f"{feature.label}: {show(feature, values[name])} ({basis})")
         decision = record.entry["decision"]
         origin = (
             f"Decision {record.id} of {str(iso(decision['at']))[:10]}, by model version "

@@ -201,3 +201,14 @@ def test_a_faulty_mapping_is_refused_at_the_start(directory, changed, cause):
     mapping = {name: source for name, source in (MAPPING | changed).items() if source}
     with pytest.raises(InvalidInputError, match=cause):
         CdsSettings.of(Deployment.load(configure(directory, cds_hooks={"features": mapping})))
+
+
+def test_a_flag_may_be_mapped_in_words(tmp_path):
+    words = MAPPING["diabetes"] | {"present": "yes", "absent": "no"}
+    directory = write_clinic(tmp_path / "clinic", diabetes=(1, 0))
+    configure(directory, cds_hooks={"features": MAPPING | {"diabetes": words}})
+
+    with serving(directory) as client:
+        (card,) = client.post(SERVICE, json=patient_view(client)).json()["cards"]
+
+    assert r"diabetes\: no \(no active diagnosis" in card["detail"]
