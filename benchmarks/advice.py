@@ -11,7 +11,6 @@ import pandas as pd
 
 from benchmarks.harness import Row, duration, run_command
 from recourse_bandit import Deployment, Recommender, create_deployment
-from recourse_bandit.population import Population
 
 ROWS = 30_000
 
@@ -34,15 +33,6 @@ def time_advice(deployment: Deployment, table: pd.DataFrame, **limits: int) -> s
     return f"{duration(median(seconds))}; p99 {duration(np.quantile(seconds[1:], 0.99))}"
 
 
-def with_prototypes(deployment: Deployment, table: pd.DataFrame, count: int) -> Deployment:
-    rows = deployment.schema.read_frame(table).values
-    approved = deployment.model.approves(rows)
-    population = Population.fit(
-        deployment.schema, rows, table["good"].to_numpy(), approved, 0, count
-    )
-    return Deployment(deployment.settings, population, deployment.source)
-
-
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         for features, kind in (
@@ -63,7 +53,9 @@ def measure() -> Iterator[Row]:
             table.head(1000).to_csv(people := Path(scratch, "people.csv"), index=False)
             run = run_command("robustness", folder, people, "--report", Path(scratch, "out.html"))
             yield Row("Cost against invalidation", "command", "1,000 people", duration(run.seconds))
-            table = generated_table(features, 2 * ROWS)
-            crowded = with_prototypes(deployment, table, 2000)
+            table = generated_table(features, 5 * ROWS)
+            crowded = create_deployment(
+                table, Path(scratch, "crowded"), label="good", favourable=True, prototypes=2200
+            )
             size += f", {len(crowded.population.prototypes):,} prototypes"
             yield Row("Advice", "Python", size, time_advice(crowded, table))

@@ -12,7 +12,7 @@ from recourse_bandit.schema import Schema
 from recourse_bandit.space import Space
 
 SMALLEST_GROUP = 5
-USUAL_COUNT = 64
+USUAL_COUNT, MOST_PROTOTYPES = 64, 10_000
 _ROWS_PER_GROUP = 300  # more rows than this barely move a group's middle
 
 

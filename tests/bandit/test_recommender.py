@@ -293,6 +293,17 @@ def test_prototypes_summarise_five_or_more_and_are_nobodys_row(directory):
     assert not [prototype for prototype in prototypes if prototype["values"] in rows]
 
 
+def test_more_prototypes_than_one_word_of_bits_are_all_within_reach(tmp_path):
+    frame, good = loan_table(6000)
+    deployment = create_deployment(
+        frame.assign(good=good), tmp_path / "many", label="good", favourable=True, prototypes=200
+    )
+    proposer, people = Recommender(deployment).proposer, deployment.schema.read_frame(frame)
+    turned_down = np.flatnonzero(~deployment.model.approves(people.values))[:20]
+    heading = np.concatenate([proposer.propose(people.person(i)).prototypes for i in turned_down])
+    assert 0 <= heading.min() < 64 < 128 < heading.max() < len(deployment.population.prototypes)
+
+
 def test_a_summary_that_spells_out_one_persons_row_is_blurred():
     frame = pd.DataFrame({"a": [1.0, 2, 3, 4, 5, 0], "b": [5.0, 4, 3, 2, 1, 0]})
     good = np.array([True] * 5 + [False])

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from recourse_bandit.checks import check_count
 from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.prototypes import MOST_PROTOTYPES, USUAL_COUNT
 from recourse_bandit.settings import Category
 from recourse_bandit.tables import find_column
 
@@ -30,10 +32,12 @@ class Choices:
     cutoff: float | None = None
     policy: str | None = None
     window: str | None = None
+    prototypes: int = USUAL_COUNT  # at most; groups of under five people are dropped
     seed: int = 0
     rebuild: bool = False
 
     def __post_init__(self) -> None:
+        check_count("prototypes", self.prototypes, 1, MOST_PROTOTYPES)
         if self.model is not None and self.train:
             raise InvalidInputError("Give --model or --train, not both.")
         if not 0 <= self.seed < 2**32:

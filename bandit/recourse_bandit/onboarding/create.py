@@ -99,7 +99,7 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
     raw["model"]["favourable"] = favourable_class(model, schema, labels, rows, good)
     settings = parse_section(Settings, raw)
     judged, approved = _judge(model, settings, history)
-    population = Population.fit(schema, rows, good, approved, choices.seed)
+    population = Population.fit(schema, rows, good, approved, choices.seed, choices.prototypes)
     with drafting(directory) as draft:
         raw["model"]["file"] = _store_model(model, owner, draft)
         text = render_settings(parse_section(Settings, raw), readings)

@@ -53,6 +53,7 @@ def init(
     window: Annotated[
         str | None, typer.Option(metavar="90d", help="How long to wait for an outcome.")
     ] = None,
+    prototypes: Annotated[int, typer.Option(metavar="N", help="Build at most this many.")] = 64,
     seed: Annotated[int, typer.Option(help="Seeds the held-out split and the training.")] = 0,
     rebuild: Annotated[
         bool,
@@ -80,6 +81,7 @@ def init(
         cutoff=cutoff,
         policy=policy,
         window=window,
+        prototypes=prototypes,
         seed=seed,
         rebuild=rebuild,
     )
