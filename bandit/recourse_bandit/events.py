@@ -116,7 +116,7 @@ def revise(
     if known and not (correct or exposed):
         raise ConflictError(
             f"This advice already has the outcome {known['result']}. "
-            "To change that on purpose, send a correction.",
+            "To change that on purpose, send it again with `correct` set.",
             "result",
         )
     event: Revised = {

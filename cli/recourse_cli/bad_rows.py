@@ -15,7 +15,7 @@ def end_if_rejected(count: int) -> None:
     if count:
         raise InvalidInputError(
             f"{count:,} {'row was' if count == 1 else 'rows were'} rejected, as listed above. "
-            "The others went through."
+            "Any others went through."
         )
 
 

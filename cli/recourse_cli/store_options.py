@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from recourse_bandit.errors import InvalidInputError
+
 if TYPE_CHECKING:
     from recourse_service.desk import Desk
     from recourse_service.ledger import Ledger
@@ -23,9 +25,16 @@ StoreUrl = Annotated[
 
 
 def on_store(
-    directory: Path, store: str | None, work: Callable[["Ledger"], Awaitable[Result]]
+    directory: Path,
+    store: str | None,
+    work: Callable[["Ledger"], Awaitable[Result]],
+    *,
+    needs_history: bool = False,
 ) -> Result:
-    """Do some work on a deployment's store, without loading its model."""
+    """Do some work on a deployment's store, without loading its model.
+
+    With `needs_history`, an empty store is an error: the work would only seem to succeed.
+    """
     import asyncio
 
     from recourse_bandit.settings import load_settings
@@ -34,6 +43,11 @@ def on_store(
 
     async def run() -> Result:
         async with open_ledger(directory, load_settings(directory), store) as ledger:
+            if needs_history and not await ledger.store.log_length():
+                raise InvalidInputError(
+                    f"The store at {ledger.store.label} is empty. If the service uses another, "
+                    "give the same --store."
+                )
             result = await work(ledger)
             note(f"Store: {ledger.store.label}")  # it may not be the one that is being served
             return result

@@ -76,7 +76,7 @@ async def ask(
             record = Record(fresh, write.entries[0], personal)
             write.expect[head_key(record.id)] = None
             keep(write, personal_key(record.id), holder, personal)
-            if earlier and is_open and "trial" in fresh:
+            if earlier and is_open and record.status != "already_favourable":
                 supersede(write, earlier, record.id, by, now)
             if open_row and "trial" in fresh:
                 write.unmark += Holder(*held["holder"]).marks(open_row) if held else []

@@ -19,6 +19,12 @@ from recourse_service.reporting import report
 
 _REQUIRED = ["id", "result"]
 _OPTIONAL = ["observed_at", "alternative"]
+_CONSOLE_WORDS = {
+    "did_not_improve": "not_improved",
+    "did_not_act": "not_followed",
+    "not_given": "not_shown",
+    "failed_a_check": "failed_check",
+}
 
 
 async def report_outcomes(
@@ -70,6 +76,7 @@ async def report_outcomes(
 def _tidy(cells: dict[str, Any]) -> dict[str, Any]:
     """Read cells as people type them, such as `Not improved`."""
     result = re.sub(r"[\s-]+", "_", str(cells["result"]).strip().lower())
+    result = _CONSOLE_WORDS.get(result, result)
     if result not in RESULTS:
         raise InvalidInputError(
             f"{quote(cells['result'])} is not a result. {suggest(result, RESULTS)}", "result"

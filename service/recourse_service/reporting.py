@@ -1,6 +1,8 @@
 """Outcomes and picks. Each is a compare-and-set on the decision's head, so it counts once."""
 
+import asyncio
 from typing import Any, Literal, NamedTuple, cast
+from weakref import WeakValueDictionary
 
 from recourse_bandit.errors import ConflictError
 from recourse_bandit.events import Report, make_report, picked_lesson, revise
@@ -8,6 +10,8 @@ from recourse_service.bodies import Outcome, Pick
 from recourse_service.ledger import Ledger
 from recourse_service.records import Entry, Record, entry_write, head_key, load_record
 from recourse_service.stores.base import Write
+
+_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class Reported(NamedTuple):
@@ -19,6 +23,12 @@ class Reported(NamedTuple):
 
 
 async def report(ledger: Ledger, id: str, news: Outcome | Pick, by: str, now: float) -> Reported:
+    # The rows of a file are in flight together, and two about one decision must land in order.
+    async with _turns.setdefault(id, asyncio.Lock()):
+        return await _report(ledger, id, news, by, now)
+
+
+async def _report(ledger: Ledger, id: str, news: Outcome | Pick, by: str, now: float) -> Reported:
     while True:
         record = await load_record(ledger, id)
         entry = _revision(record, news, by, now)

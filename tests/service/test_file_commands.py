@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.support.service import approved, refused, status
+from tests.support.service import approved, ask, refused, status
 
 
 @pytest.fixture
@@ -116,3 +116,21 @@ def test_running_an_outcomes_file_twice_changes_nothing(
 def test_an_outcomes_file_needs_its_columns(recourse, directory, people):
     code, _, error = recourse("outcomes", directory, people)
     assert (code, "no column id or result" in error) == (2, True)
+
+
+def test_corrections_in_the_consoles_words_land_in_the_files_order(
+    recourse, client, directory, store_url, tmp_path
+):
+    ids = [ask(client, subject_id=str(number))["id"] for number in range(20)]
+    words = "Improved", "Not given", "Did not improve", "Did not act"
+    rows = [f"{id},{word}" for id in ids for word in words]
+    (path := tmp_path / "outcomes.csv").write_text("\n".join(["id,result", *rows]))
+
+    code, *_ = recourse("outcomes", directory, path, "--correct", "--store", store_url or "sqlite")
+    assert (code, status(client)["not_followed"]) == (0, 20)
+
+
+@pytest.mark.parametrize("command", ["erase", "export"])
+def test_a_forgotten_store_option_does_not_pass_for_success(recourse, directory, tmp_path, command):
+    code, _, error = recourse(command, directory, tmp_path / "target")
+    assert (code, "give the same --store" in error) == (2, True)

@@ -67,3 +67,11 @@ def test_other_limits_replace_open_advice_whose_outcome_can_still_be_reported(cl
     assert tell(client, first["id"]).json()["effect"] == "recorded"
     assert tell(client, first["id"], "not_improved").status_code == 409
     assert status(client).items() >= {"improved": 1, "not_shown": 0}.items()
+
+
+def test_advice_that_the_person_can_no_longer_follow_is_withdrawn(sqlite_client):
+    first = ask(sqlite_client, subject_id="A")
+    second = ask(sqlite_client, subject_id="A", fixed=list(refused()))
+
+    assert second["status"] == "no_action"
+    assert sqlite_client.get(f"/v1/recommendations/{first['id']}").json()["state"] == "not_shown"

@@ -21,7 +21,10 @@ def export(directory: Directory, file: File, store: StoreUrl = None) -> None:
         read_header(file)  # nothing but an earlier backup is overwritten
     with progress("Exporting") as advance:
         lines = on_store(
-            directory, store, lambda ledger: export_backup(ledger, file, COMMAND, advance)
+            directory,
+            store,
+            lambda ledger: export_backup(ledger, file, COMMAND, advance),
+            needs_history=True,
         )
     say(f"Wrote {lines:,} lines to {file}.")
 

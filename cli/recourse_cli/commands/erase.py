@@ -19,5 +19,10 @@ def erase(
     from recourse_service.ledger import COMMAND
     from recourse_service.personal import erase_subject
 
-    erased = on_store(directory, store, lambda ledger: erase_subject(ledger, subject_id, COMMAND))
+    erased = on_store(
+        directory,
+        store,
+        lambda ledger: erase_subject(ledger, subject_id, COMMAND),
+        needs_history=True,
+    )
     say(f"Decisions erased: {erased:,}.")
