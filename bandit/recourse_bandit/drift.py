@@ -15,6 +15,8 @@ _FEWEST, _MOST = 128, 4096  # errors in view
 _SHORTEST_RUN = 32
 # ADWIN is set to be quick. An alarm also needs, within this many errors, a run far from zero.
 _DELTA, _SUSPICION, _LEAST_DEVIATIONS = 0.3, 1000, 4
+# Young beliefs are still moving, which their errors show too. They must stray further.
+_SETTLED, _YOUNG_DEVIATIONS = 1500, 5
 _LEAST_SHIFT = 0.05  # at high volume, ADWIN also sees shifts too small to matter
 
 
@@ -43,7 +45,8 @@ class DriftWatch:
             return 0
         seen = self._errors[: self._count]
         since, shift = _latest_run(seen)
-        if abs(shift) < max(_LEAST_SHIFT, _LEAST_DEVIATIONS * seen.std() / since**0.5):
+        deviations = _LEAST_DEVIATIONS if self._count >= _SETTLED else _YOUNG_DEVIATIONS
+        if abs(shift) < max(_LEAST_SHIFT, deviations * seen.std() / since**0.5):
             return 0
         self.alarms, self.noticed_at, self.shift = self.alarms + 1, now, shift
         self._suspicion = 0

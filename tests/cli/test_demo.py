@@ -20,6 +20,7 @@ def test_the_demo_learns_which_changes_help_and_reopens(run_demo, recourse):
     assert "weekly_exercise" in helpful
     assert not helpful & {"portal_logins", "vitamin_d", "reported_fatigue"}
     assert known["uplift"]["low"] > 0
+    assert not known["drift"]["detected"]
 
     assert run_demo("--world", "clinic")[0] == 0
     again = json.loads(recourse("evidence", "recourse-demo", "--json")[1])
