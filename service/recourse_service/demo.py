@@ -88,7 +88,8 @@ async def play(
     """Advise people day by day up to today, and report each outcome on the day that it shows."""
     sample, refused = refused_people(deployment, domain)
     people, rng = sample.frame.to_dict("records"), np.random.default_rng(2)
-    start = time.time() - DAYS * SECONDS_PER_DAY
+    # Whole days keep every delay exact, so that rounding cannot steer the run.
+    start = (time.time() // SECONDS_PER_DAY - DAYS + 1) * SECONDS_PER_DAY
     due: dict[int, list[tuple[str, Result]]] = defaultdict(list)
 
     async def advise(desk: Desk, person: int, at: float) -> dict[str, Any]:
