@@ -46,12 +46,13 @@ async def ask(
     if question.dry_run:
         return Record(fresh, b"", personal)
 
-    features, limits = sorted(personal["features"].items()), personal["limits"]
     guards: dict[str, bytes | None] = {}
     retry_row = open_row = fingerprint = None
     if idempotency_key is not None:
         retry_row = f"retry/{ledger.token(by, idempotency_key)}"
-        fingerprint = ledger.token(subject_id, features, limits)
+        fingerprint = ledger.token(
+            subject_id, sorted(personal["features"].items()), personal["limits"]
+        )
         guards[retry_row] = None
     if subject_id is not None:
         open_row = _open_row(desk, subject_id, personal["features"])
