@@ -25,7 +25,10 @@ class Drift:
         return self.compared >= 4 * _SHORTEST_RUN
 
     def watch(self, at: Floats, surprises: Floats, now: float) -> bool:
-        """Take outcomes less their predictions, by their decisions' times. Tell of a change."""
+        """Take outcomes less their predictions, by their decisions' times. Tell if `since` moved.
+
+        An alarm comes early, so it may misdate its change. Finding it again is no new alarm.
+        """
         first = np.searchsorted(at, self.since)
         at, surprises = at[first:], surprises[first:]
         self.compared = count = len(surprises)
@@ -44,8 +47,11 @@ class Drift:
             return False
         if not _adwin_agrees(surprises):
             return False
-        self.alarms, self.noticed_at, self.shift = self.alarms + 1, now, float(shift)
         self.since = float(at[before[split]])
+        if shift * self.shift > 0 and self.since <= self.noticed_at:
+            self.shift = max(self.shift, float(shift), key=abs)
+        else:
+            self.alarms, self.noticed_at, self.shift = self.alarms + 1, now, float(shift)
         return True
 
 
