@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 from recourse_bandit import Deployment, Recommender
 from recourse_bandit.advice.advice import Advice
 from recourse_bandit.schema.settings import LearningSettings
+from recourse_bandit.support.durations import SECONDS_PER_DAY
 from recourse_simulator import Causal
 from recourse_simulator.worlds.drawn import KINDS
 
@@ -91,7 +92,7 @@ def steady(seed: int) -> Counter[str]:
         own, decision = trial.truth(number, advice), advice.record.decision
         if decision.trial and not decision.trial.control:
             worth["otf-bayes"].append(own[0] * own[1])
-        if number % 3 == 0 and (cheapest := plain.advise(trial.people[number])).changes:
+        if (cheapest := plain.advise(trial.people[number])).changes:
             worth["nearest"].append(np.prod(trial.truth(number, cheapest)))
         return own
 
@@ -136,7 +137,8 @@ def fall(seed: int) -> Counter[str]:
         lambda week, now: None,
     )
     drift = recommender.learner.believer.drift
-    return Counter(caught=int(drift.noticed_at * 86_400 > day(DAYS / 2).timestamp()))
+    is_caught = drift.noticed_at * SECONDS_PER_DAY > day(DAYS / 2).timestamp()
+    return Counter({"caught": int(is_caught), "more than one alarm": int(drift.alarms > 1)})
 
 
 if __name__ == "__main__":
