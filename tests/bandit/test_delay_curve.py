@@ -31,7 +31,8 @@ def test_a_known_law_is_recovered_though_much_is_still_pending(law, failures):
         assert curve.share(delay) == pytest.approx(law.cdf(delay), abs=0.04)
     assert curve.quantile(0.5) == pytest.approx(law.median(), rel=0.07)
     if failures:
-        assert curve.share(8, "not_improved") == pytest.approx(failures.cdf(8), abs=0.02)
+        failed = np.interp(8, curve.delays, curve.distribution("not_improved"))
+        assert failed == pytest.approx(failures.cdf(8), abs=0.02)
 
 
 def test_it_matches_the_aalen_johansen_estimate_worked_by_hand():
@@ -45,9 +46,9 @@ def test_it_matches_the_aalen_johansen_estimate_worked_by_hand():
     curve = log.curve(100)
     # 10% succeed at 2 days; 18 of 90 thousand fail at 4; 9 of the 36 thousand left succeed at 10.
     assert curve.rate() == pytest.approx(0.1 + 0.9 * 0.8 * 0.25, abs=1e-3)
-    assert curve.rate("not_improved") == pytest.approx(0.18, abs=1e-3)
-    assert curve.quantile(np.array([0.3, 0.95])) == pytest.approx([2, 10])
-    assert curve.rate("not_followed") == curve.share(50, "not_followed") == 0
+    assert curve.reported[1:, -1] == pytest.approx([0.18, 0], abs=1e-3)
+    assert [curve.quantile(0.3), curve.quantile(0.95)] == pytest.approx([2, 10])
+    assert not curve.distribution("not_followed").any()
 
 
 def test_order_does_not_matter_and_counts_can_be_taken_back():

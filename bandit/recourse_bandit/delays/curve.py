@@ -37,41 +37,43 @@ class DelayCurve:
     delays: Floats  # rising; the curves step up at each
     reported: Floats  # (3, len(delays)) the share of all decisions reported by then, by result
     counts: Floats  # (3,) the reports behind it
-    rate_error: float  # the standard error of `rate("improved")`, the unseen tail included
+    rate_error: float  # the standard error of `rate()`, the unseen tail included
     seen_until: float  # the greatest delay that a fair number of decisions were old enough to show
 
-    def rate(self, result: str = "improved") -> float:
-        """Return the share of all decisions that will be reported with this result in the end."""
-        return float(self.reported[RESULTS.index(result), -1])
+    def rate(self) -> float:
+        """Return the share of all decisions that will be reported as successes in the end."""
+        return self.reported.item(0, -1)
 
-    def share(self, delay: float, result: str | None = "improved") -> float:
-        """Return the share of such reports (of any, for None) that take at most `delay`."""
-        steps = int(np.searchsorted(self.delays, delay * _ROUNDING, side="right"))
-        return float(self.distribution(result)[steps - 1]) if steps else 0.0
+    def distribution(self, result: str = "improved") -> Floats:
+        """Return the share of such reports in by each of `delays`: zeros if there never is one."""
+        curve = self.reported[RESULTS.index(result)]
+        return np.asarray(curve / (curve[-1] or 1))
 
-    def quantile(self, share: Any, result: str | None = "improved") -> Any:
-        """Return the delay within which `share` of such reports come. Takes arrays too."""
-        steps = np.searchsorted(self.distribution(result), share / _ROUNDING)
-        return self.delays[np.minimum(steps, BINS - 1)]
+    def share(self, delay: float) -> float:
+        """Return the share of successes that take at most `delay`."""
+        steps = self._steps(delay)
+        return float(self.distribution()[steps - 1]) if steps else 0.0
+
+    def quantile(self, share: float) -> float:
+        """Return the delay within which `share` of the successes come."""
+        steps = int(np.searchsorted(self.distribution(), share / _ROUNDING))
+        return self.delays.item(min(steps, BINS - 1))
 
     def has_seen_its_end(self, window: float) -> bool:
         """Tell whether the oldest decisions have passed the window, or nearly all have a result."""
-        steps = int(np.searchsorted(self.delays, self.seen_until * _ROUNDING, side="right"))
-        silent = 1 - self.reported[:, max(steps - 1, 0)].sum()
+        silent = 1 - self.reported[:, max(self._steps(self.seen_until) - 1, 0)].sum()
         return self.seen_until >= window / _BIN_RATIO or bool(silent < _FEW_SILENT)
 
     def silence_log_odds(self, ages: Floats) -> Floats:
         """Return what silence until each age adds to a decision's log odds of success."""
-        steps = np.searchsorted(self.delays, ages * _ROUNDING, side="right")
         heard, rate = np.pad(self.reported, ((0, 0), (1, 0))), self.rate()
         success = 1 - heard[0] / max(rate, 1e-9)
         failure = 1 - heard[1:].sum(axis=0) / max(1 - rate, 1e-9)
-        return np.log(np.maximum(success, 1e-6) / np.maximum(failure, 1e-4))[steps]
+        return np.log(np.maximum(success, 1e-6) / np.maximum(failure, 1e-4))[self._steps(ages)]
 
-    def distribution(self, result: str | None = "improved") -> Floats:
-        """Return `share` at each of `delays`: all zeros for a failure that was never reported."""
-        curve = self.reported[RESULTS.index(result)] if result else self.reported.sum(axis=0)
-        return np.asarray(curve / (curve[-1] or 1))
+    def _steps(self, ages: float | Floats) -> Any:
+        """Count the steps that the curves have taken by each age."""
+        return np.searchsorted(self.delays, ages * _ROUNDING, side="right")
 
 
 class DelayLog:

@@ -10,7 +10,7 @@ from recourse_bandit.policies.base import Outcome
 from recourse_bandit.support.durations import LONGEST_DAYS
 from recourse_bandit.support.states import State, join_states, part_of
 
-FEWEST_FOR_A_WINDOW = 20  # successes
+_FEWEST_FOR_A_WINDOW = 20  # successes
 _WINDOW_SHARE = 0.95
 _CURVE_POINTS = 40
 _FIGURES = "median_days", "median_reporting_lag_days", "share_in_window", "suggested_window_days"
@@ -46,7 +46,7 @@ class Timing:
         `known_at` is the moment up to which no news means that nothing has happened.
         """
         window, curve = self._window, self.until_report.curve(now)
-        if (successes := int(curve.counts[0])) < FEWEST_FOR_A_WINDOW:
+        if (successes := int(curve.counts[0])) < _FEWEST_FOR_A_WINDOW:
             return None
         waiting = self.until_report.given - self.until_report.reported
         if waiting and not curve.has_seen_its_end(window):
@@ -60,10 +60,10 @@ class Timing:
                 "curve": [],
                 "reason": reason,
             }
-        enough = float(curve.quantile(_WINDOW_SHARE))
+        enough = curve.quantile(_WINDOW_SHARE)
         figures = (
-            round(float(self._until_outcome.curve(known_at).quantile(0.5)), 2),
-            round(float(self._lags.curve(now).quantile(0.5)), 2),
+            round(self._until_outcome.curve(known_at).quantile(0.5), 2),
+            round(self._lags.curve(now).quantile(0.5), 2),
             round(curve.share(window), 4),
             min(max(ceil(round(enough, 6)), 1), LONGEST_DAYS),
         )
