@@ -46,7 +46,7 @@ def json_list(is_wanted: bool) -> Iterator[Callable[[object], None]]:
     def add(item: object) -> None:
         nonlocal has_begun
         if is_wanted:
-            print(",\n" if has_begun else "[", to_json(item), sep="", end="")
+            sys.stdout.write((",\n" if has_begun else "[") + to_json(item))
             has_begun = True
 
     try:

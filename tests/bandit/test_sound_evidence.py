@@ -185,7 +185,8 @@ def test_a_protected_feature_changes_no_rating():
             hunch = adviser.guide.hunch_about(
                 each.values, place, believer, np.random.default_rng(0)
             )
-            ratings.append(believer.expect(proposal.candidates(0.0), hunch)[0])
+            lot = believer.lot(proposal.candidates(0.0), bool, 0, hunch, np.random.default_rng(0))
+            ratings.append(lot.forecast)
             proposal.margins = proposal.margins + 1  # nor does the model's score count
         np.testing.assert_array_equal(*ratings)
         compared += 1

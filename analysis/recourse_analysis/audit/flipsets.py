@@ -14,8 +14,7 @@ from recourse_bandit.search.exact.answers import FOUND, STATUSES, UNKNOWN, Answe
 from recourse_bandit.search.exact.options import Options
 from recourse_bandit.search.exact.search import sturdier
 from recourse_bandit.search.exact.solver import Solver
-from recourse_bandit.search.proposal import noise_of
-from recourse_bandit.search.robustness import Rate, invalidation_rate
+from recourse_bandit.search.robustness import Rate, invalidation_rate, noise_of
 from recourse_bandit.support.arrays import Bools, Floats
 
 Sets = Literal["minimal", "distinct", "exclusive"]

@@ -1,6 +1,5 @@
 """An answer: a view of a record, whose sentences are worked out when they are first read."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from recourse_bandit.advice.wording import REPLACED, Change, Wording, said
@@ -71,16 +70,19 @@ class Advice:
         self.score, self.cutoff, self.proved = personal.score, personal.cutoff, personal.proved
         self.urgent, self.missing = personal.urgent, personal.missing
         self.best_invalidation_rate = personal.best_invalidation_rate
+        self._options: list[Option] | None = None if personal.offers else []
 
     def __repr__(self) -> str:
         return f"Advice(id={self.id!r}, status={self.status!r}, summary={self.summary!r})"
 
-    @cached_property
+    @property
     def options(self) -> list[Option]:
         """The advice, then its alternatives."""
-        return [self._option(*numbered) for numbered in enumerate(self._personal.offers)]
+        if self._options is None:
+            self._options = [self._option(*each) for each in enumerate(self._personal.offers)]
+        return self._options
 
-    @cached_property
+    @property
     def summary(self) -> str:
         personal = self._personal
         if personal.words or not (self._wording and self.record.personal):
@@ -153,17 +155,13 @@ class Advice:
         return self._first.score_after if self._first else None
 
     def to_json(self) -> dict[str, Any]:
-        progress = self.progress
+        progress, options = self.progress, self.options
         return {
             "id": self.id,
             "status": self.status,
             "summary": self.summary,
-            **(
-                self.options[0].to_json()
-                if self.options
-                else _NO_OPTION | {"changes": [], "keep": []}
-            ),
-            "alternatives": [option.to_json() for option in self.alternatives],
+            **(options[0].to_json() if options else _NO_OPTION | {"changes": [], "keep": []}),
+            "alternatives": [*map(Option.to_json, options[1:])],
             "reason": self.reason,
             "proved": self.proved,
             "best_invalidation_rate": self.best_invalidation_rate,

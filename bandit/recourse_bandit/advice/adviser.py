@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec import Struct
 from numpy.random import Generator
 
@@ -79,7 +78,7 @@ class Adviser:
         self.wording, self.steps = Wording(deployment.settings), StepReader(deployment)
         self._warnings, self._blanks = InputWarnings(deployment), Blanks(deployment)
         self._verifier = deployment.verifier if isinstance(learner.policy, Tap) else None
-        self._learning = deployment.settings.learning
+        self._learning, self._usual_limits = deployment.settings.learning, read_limits(deployment)
         self._window = self._learning.window_days * SECONDS_PER_DAY
 
     @property
@@ -93,17 +92,19 @@ class Adviser:
         return self.guide.proposer
 
     def limits(self, request: Request) -> Limits:
-        asked = request.asked
-        limits = read_limits(
-            self.deployment,
-            request.person,
-            fixed=asked.fixed,
-            ranges=asked.ranges,
-            max_changes=asked.max_changes,
-            max_invalidation=asked.max_invalidation,
-            max_cost=asked.max_cost,
-            cutoff=request.cutoff,
-        )
+        asked, limits = request.asked, self._usual_limits
+        model = self.deployment.model.for_person(request.person)
+        if model is not limits.model or asked != NO_LIMITS or request.cutoff is not None:
+            limits = read_limits(
+                self.deployment,
+                request.person,
+                fixed=asked.fixed,
+                ranges=asked.ranges,
+                max_changes=asked.max_changes,
+                max_invalidation=asked.max_invalidation,
+                max_cost=asked.max_cost,
+                cutoff=request.cutoff,
+            )
         if limits.model.is_fast:
             return limits
         request.model = request.model or limits.model.remembering()
@@ -126,7 +127,7 @@ class Adviser:
             request.margin = model.margins(person.values[None]).item()
         personal = Particulars(
             self.deployment.schema.describe(person),
-            shown_score(model.scores(np.array([request.margin])).item()),
+            shown_score(model.scores(request.margin)),
             request.subject_id,
             request.asked,
             request.cutoff,
@@ -161,7 +162,7 @@ class Adviser:
             round(chance, 4),
             round(rate.estimate, 4),
             rate.method,
-            shown_score(proposal.limits.model.scores(proposal.margins[row : row + 1]).item()),
+            shown_score(proposal.limits.model.scores(proposal.margins.item(row))),
             prototype,
         )
 

@@ -1,19 +1,19 @@
 """Chooses among a person's plans by lot, and notes the chance that each had."""
 
-from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import PCG64, Generator
+from numpy.random import Generator
 
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.policies.base import Candidates, Policy
-from recourse_bandit.policies.beliefs import Believer, Hunch, is_believer
+from recourse_bandit.policies.beliefs import Believer, Hunch
 from recourse_bandit.policies.lots import lot_of
 from recourse_bandit.population.population import Place
 from recourse_bandit.records.findings import Findings
 from recourse_bandit.search import Fallback, Proposal, Proposer
 from recourse_bandit.support.arrays import Floats
+from recourse_bandit.support.luck import luck_of
 
 PLAIN = 0  # the row of the cheapest valid plan
 
@@ -39,9 +39,7 @@ class Guide:
 
     def luck_of(self, person: Floats, turn: int) -> Generator:
         """Each recorded plan starts a new turn. Within one, a person's luck stays the same."""
-        values = person[self._unprotected]
-        digest = blake2b(values.tobytes(), digest_size=8, salt=turn.to_bytes(8)).digest()
-        return Generator(PCG64(int.from_bytes(digest)))
+        return luck_of(person[self._unprotected], turn)
 
     def hunch_about(
         self, person: Floats, place: Place, believer: Believer, rng: Generator
@@ -69,19 +67,17 @@ class Field:
         self.proposal, self.candidates, self._policy = proposal, candidates, policy
         self.rng = rng
         self.lot = lot_of(policy, candidates, proposal.is_valid, PLAIN, rng, hunch)
-        self._forecast = policy.expect(candidates, hunch) if hunch and is_believer(policy) else None
+        self._forecast = self.lot.forecast
 
     @property
     def is_all_barred(self) -> bool:
-        return self._forecast is not None and not any(
-            self.lot.ratings[row] for row in self.lot.chances
-        )
+        return self._forecast is not None and not any(map(self.lot.ratings.item, self.lot.chances))
 
     def expected(self, row: int) -> tuple[float, float]:
         """Return a plan's chance of `improved`, and its lift."""
         if self._forecast is None:
             return self._policy.chance(self.candidates, row), 0.0
-        return self._forecast[0].item(row), self._forecast[1].item(row)
+        return self._forecast.item(0, row), self._forecast.item(1, row)
 
     def alternatives_to(self, first: int, count: int, is_plain: bool) -> list[int]:
         """Return the best-rated plans that are not an earlier one plus a needless change."""

@@ -21,16 +21,11 @@ class InputWarnings:
         schema, marginals = deployment.schema, deployment.population.marginals
         is_clinical = deployment.settings.advice.audience == "patient"
         self._features, self._marginals = schema.features, marginals
-        self._believable = list(map(_believable, schema.features, marginals))
-        # Spreadsheets hold 31% as 0.31, which lies within the range and so needs its own test.
-        self._percentages = {
-            j
+        self._checks = [
+            (j, *_believable(feature, marginal), _is_percentage(marginal))
             for j, (feature, marginal) in enumerate(zip(schema.features, marginals, strict=True))
             if not feature.is_category
-            and marginal.mean > 5
-            and marginal.values[-1] <= 200
-            and not np.any((marginal.values > 0) & (marginal.values < 1))
-        }
+        ]
         self._watched = [
             (j, feature)
             for j, feature in enumerate(schema.features)
@@ -52,19 +47,18 @@ class InputWarnings:
 
     def doubts(self, person: Person) -> list[str]:
         """A typing slip that the model can score may flip its verdict."""
-        found = [
-            f"{self._features[j].label} is {quote(value)}, a category that the model has never "
-            f"seen. {suggest(str(value), map(str, self._features[j].categories))}"
-            for j, value in person.unseen.items()
-        ]
-        for j, (code, (low, high)) in enumerate(
-            zip(person.values.tolist(), self._believable, strict=True)
-        ):
-            if low <= code <= high and not 0 < code < 1:
-                continue
-            if (code < low or code > high) and code not in self._features[j].settings.special:
-                found.append(self._far_out(j, code))
-            elif 0 < code < 1 and j in self._percentages:
+        found, codes = [], person.values.tolist()
+        for j, value in person.unseen.items():
+            found.append(
+                f"{self._features[j].label} is {quote(value)}, a category that the model has never "
+                f"seen. {suggest(str(value), map(str, self._features[j].categories))}"
+            )
+        for j, low, high, is_percentage in self._checks:
+            code = codes[j]
+            if code < low or code > high:
+                if code not in self._features[j].settings.special:
+                    found.append(self._far_out(j, code))
+            elif is_percentage and 0 < code < 1:
                 found.append(
                     f"{self._features[j].label} is {code:g}, but most values in the table are far "
                     f"larger. If it is a percentage, write {100 * code:g}."
@@ -89,10 +83,14 @@ def urgent_sentence(feature: Feature, side: str, value: Value) -> str:
     return f"{SEE_A_CLINICIAN}{feature.label} as {side} as {show(feature, value)} can be dangerous."
 
 
+def _is_percentage(marginal: Marginal) -> bool:
+    """Spreadsheets hold 31% as 0.31, which lies within the range and so needs its own test."""
+    has_fractions = np.any((marginal.values > 0) & (marginal.values < 1))
+    return bool(marginal.mean > 5 and marginal.values[-1] <= 200 and not has_fractions)
+
+
 def _believable(feature: Feature, marginal: Marginal) -> tuple[float, float]:
     """Allow a standard deviation beyond the table, but no sign that the table never had."""
-    if feature.is_category:
-        return -math.inf, math.inf
     if feature.settings.plausible:
         return feature.settings.plausible
     least, most = marginal.values[[0, -1]].tolist()

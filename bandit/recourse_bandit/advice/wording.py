@@ -125,7 +125,9 @@ class Wording:
     def summary(self, status: Status, personal: Particulars, changes: list[Change]) -> str:
         """Say the whole answer, the most pressing part first. `changes` are the advice's."""
         urgent = personal.urgent
-        sentences = urgent[:1] + [capitalised(s.removeprefix(SEE_A_CLINICIAN)) for s in urgent[1:]]
+        sentences = urgent[:1]
+        for further in urgent[1:]:
+            sentences.append(capitalised(further.removeprefix(SEE_A_CLINICIAN)))
         if personal.missing:
             sentences.append(self.to_supply(personal.missing))
         if status == "already_favourable":
@@ -143,6 +145,8 @@ class Wording:
 
     def remarks(self, personal: Particulars, changes: list[Change]) -> list[str]:
         """Say what holds beside any plan. These sentences end the summary."""
+        if not (self._watched or self._habits):
+            return []
         return self._referrals(personal) + self._habits_left(personal, changes)
 
     def reason(self, status: Status, personal: Particulars) -> str | None:

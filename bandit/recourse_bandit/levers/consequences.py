@@ -31,8 +31,10 @@ class Plans(NamedTuple):
     waits: Floats  # the months that they wait, where that is longer than the actions take; else 0
     targets: Floats  # the person once all has followed
 
-    def take(self, rows: Ints) -> "Plans":
-        actions = self.actions.take(rows, 0)
+    def take(self, rows: Ints | slice) -> "Plans":
+        if isinstance(rows, slice):
+            return Plans(self.actions[rows], self.waits[rows], self.targets[rows])
+        actions = self.actions.take(rows, 0)  # three times as quick as indexing
         targets = actions if self.targets is self.actions else self.targets.take(rows, 0)
         return Plans(actions, self.waits[rows], targets)
 

@@ -1,8 +1,8 @@
 """One person's plans and news, and what follows from them, whatever order the news came in."""
 
-from dataclasses import dataclass, field
 from operator import attrgetter
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from recourse_bandit.errors import ConflictError, UnknownSubjectError, quote
@@ -15,18 +15,17 @@ from recourse_bandit.records.personal import FollowUp, News, Record, Seen, TrueO
 MOST_NEWS = 1000  # for one person: a monthly refresh for a lifetime
 
 
-@dataclass(slots=True)
-class Casefile:
+class Casefile(Struct):
     """Its methods change it, and list in `events` and `written` what must then be stored."""
 
     subject_id: str | None
     now: float
     by: str
-    plans: list[Record] = field(default_factory=list)  # oldest first
-    news: list[News] = field(default_factory=list)
+    plans: list[Record] = []  # oldest first
+    news: list[News] = []
     is_known: bool = False  # whether any decision was made for them, with advice or without
-    events: list[Decided | Revised] = field(default_factory=list)
-    written: list[Record] = field(default_factory=list)  # whose personal part is new
+    events: list[Decided | Revised] = []
+    written: list[Record] = []  # whose personal part is new
 
     def plan_at(self, moment: float) -> Record | None:
         """Return the plan that was in force just before `moment`."""

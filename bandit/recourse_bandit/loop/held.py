@@ -7,6 +7,7 @@ from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.loop.progress import progress_of
 from recourse_bandit.records.personal import Offer, Particulars, Values
 from recourse_bandit.search import Limits, Proposal
+from recourse_bandit.search.drafts import Drafts
 
 _LARGEST_OVERSHOOT = 3  # times the change that was asked for
 
@@ -39,17 +40,16 @@ def rest_of(
             actions[j] = schema.features[j].encode(each.after)
     if is_partial and all(each.share == 1 for each in progress):
         return None
-    plans, is_sound = adviser.proposer.play(before, actions[None], np.array([wait]))
+    informed = adviser.proposer.deployment  # with the knock-on effects that follow-ups have shown
+    plans, is_sound = informed.consequences.follow(before[None], actions[None], np.array([wait]))
     margins = model.margins(plans.targets)
     reaches = (
         margins > (request.margin or 0) if is_partial else model.approves(plans.targets, margins)
     )
     if not (is_sound & reaches).item():
         return None
-    measuring = limits._replace(max_invalidation=1.0)
-    left = Proposal(
-        adviser.proposer.deployment, before, measuring, plans, np.array([-1]), margins, reaches
-    )
+    drafts = Drafts(plans, np.array([-1]), margins, informed.costs.of_plans(before, plans))
+    left = Proposal(informed, before, limits._replace(max_invalidation=1.0), drafts, reaches)
     return adviser.offer(left, 0, offer.improvement_probability, offer.prototype)
 
 

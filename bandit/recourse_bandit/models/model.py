@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from recourse_bandit.models.memory import Memory
 from recourse_bandit.schema.schema import People, Person, Unseen
 from recourse_bandit.support.arrays import Bools, Floats, Ints
 
+Margins = TypeVar("Margins", Floats, float)
 UNSCORABLE_GAIN = -1e6  # of a move to a category on which the model fails
 
 
@@ -85,11 +86,11 @@ class Model(ABC):
         return bool(self.approves(row[None], np.array([margin]))[0])
 
     @abstractmethod
-    def scores(self, margins: Floats) -> Floats:
+    def scores(self, margins: Margins) -> Margins:
         """Return scores on the owner's scale. With tiers, only a person's own model can."""
 
     @abstractmethod
-    def chances(self, margins: Floats) -> Floats:
+    def chances(self, margins: Margins) -> Margins:
         """Return favourable probabilities, or scores squashed to [0, 1] if the model has none."""
 
     @abstractmethod

@@ -12,7 +12,7 @@ import numpy as np
 
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models.calls import single_moves
-from recourse_bandit.models.model import UNSCORABLE_GAIN, Leaves, Model
+from recourse_bandit.models.model import UNSCORABLE_GAIN, Leaves, Margins, Model
 from recourse_bandit.models.scored import ScoredModel
 from recourse_bandit.schema.schema import Person, Unseen
 from recourse_bandit.support.arrays import Bools, Floats, Ints
@@ -82,10 +82,10 @@ class RuledModel(Model):
                 approved[places] = scored.approves(rows[places], own)
         return approved
 
-    def scores(self, margins: Floats) -> Floats:
+    def scores(self, margins: Margins) -> Margins:
         return self._scored.scores(self._without_rules(margins))
 
-    def chances(self, margins: Floats) -> Floats:
+    def chances(self, margins: Margins) -> Margins:
         return self._scored.chances(self._without_rules(margins))
 
     def cutoff_at(self, chance: float) -> float:
@@ -157,7 +157,7 @@ class RuledModel(Model):
         reach = self._penalty / 4  # far beyond any usual margin; it keeps the two parts apart
         return margins.clip(-reach, reach) - self._penalty * self._count(rows)
 
-    def _without_rules(self, margins: Floats) -> Floats:
+    def _without_rules(self, margins: Margins) -> Margins:
         if self._tiers:
             raise InvalidInputError(
                 "This needs one cut-off for everyone, but model.cutoffs is set."

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.models.calls import is_among, single_moves
 from recourse_bandit.models.estimator import Original
-from recourse_bandit.models.model import UNSCORABLE_GAIN, Form, Leaves, Model
+from recourse_bandit.models.model import UNSCORABLE_GAIN, Form, Leaves, Margins, Model
 from recourse_bandit.schema.schema import Person, Unseen
 from recourse_bandit.support.arrays import Bools, Floats, Ints, compiled
 
@@ -59,16 +59,16 @@ class ScoredModel(Model):
             approved[close] = self._original_approves(rows[close])
         return approved
 
-    def scores(self, margins: Floats) -> Floats:
+    def scores(self, margins: Margins) -> Margins:
         if self.original.is_classifier and self.original.is_probability:
             return self.chances(margins)
         return margins + self.bar
 
-    def chances(self, margins: Floats) -> Floats:
+    def chances(self, margins: Margins) -> Margins:
         if self.original.in_log_odds:
             return expit(margins + self.bar)
         if self.original.is_probability:
-            return np.clip(margins + self.bar, 0, 1)
+            return np.minimum(np.maximum(margins + self.bar, 0.0), 1.0)  # quicker than `clip`
         return expit((margins + (self.bar - self._even)) / self.unit)
 
     def cutoff_at(self, chance: float) -> float:
@@ -94,10 +94,10 @@ class ScoredModel(Model):
         if self._form is None:
             return self._original_refusals(target, columns, draws)
         levels = self._form.levels_around(target, columns, draws)
-        unknown = np.isnan(levels)
-        refusals = int(np.count_nonzero(levels <= self.bar + self.boundary))
-        if not unknown.any():
+        refusals, are_known = _count_up_to(levels, self.bar + self.boundary)
+        if are_known:
             return refusals
+        unknown = np.isnan(levels)
         draws, features = draws[:, unknown], self.original.schema.features
         held = np.array(draws, order="C")
         for cells, column in zip(held, columns.tolist(), strict=True):
@@ -210,3 +210,13 @@ def _subtract(levels: Floats, bar: float) -> bool:
         levels[row] -= bar
         all_known &= not np.isnan(levels[row])
     return all_known
+
+
+@compiled
+def _count_up_to(levels: Floats, bar: float) -> tuple[int, bool]:
+    """Count the levels that do not exceed `bar`, and tell whether every level is known."""
+    count, all_known = 0, True
+    for level in levels:
+        count += level <= bar
+        all_known &= not np.isnan(level)
+    return count, all_known

@@ -11,14 +11,17 @@ from recourse_bandit.policies.base import Candidates, Decision, Policy, Sighting
 from recourse_bandit.support.arrays import Bools, Floats, Records
 
 Verdict = Literal["helps", "harms", "only_sways_the_model", "unclear"]
+# Advice goes by the best guess, which is shy of asking much, and by one drawn by lot. What is
+# expected of it goes by the plain mean of the beliefs.
+GUESSES = BEST, DRAWN, MEAN = range(3)
 MERE_SUSPICION = 0.25  # the most that a plan loses for a change that is not ruled out
 
 
 class Hunch(NamedTuple):
-    """The beliefs about one person: the best guess, and then one guess drawn by lot."""
+    """The beliefs about one person, with a row for each of `GUESSES`."""
 
-    weights: Floats  # (2, weights), as `otf_bayes.terms` lays them out
-    slopes: Floats  # (2, axes) what this kind of person adds to each change's effect
+    weights: Floats  # (guesses, weights), as `otf_bayes.terms` lays them out
+    slopes: Floats  # (guesses, axes) what this kind of person adds to each change's effect
     reach: Floats  # (axes,) the share of an advised shift that those who act really make
     suspicion: Floats  # (axes, 2) for raising and lowering: the share of worth that a plan loses
     barred: Bools  # (axes, 2) known to be idle or harmful
@@ -38,6 +41,7 @@ class Lot(NamedTuple):
     chances: dict[int, float]  # by row
     ratings: Floats  # by which alternatives are ordered
     wild: int | None = None  # the row that was drawn from all the valid ones alike
+    forecast: Floats | None = None  # two rows: each plan's chance of `improved`, and its lift
 
 
 class Effect(NamedTuple):
@@ -76,9 +80,6 @@ class Believer(Policy, Protocol):
         self, candidates: Candidates, is_valid: Callable[[int], bool], plain: int, hunch: Hunch,
         rng: Generator,
     ) -> Lot: ...  # fmt: skip
-
-    def expect(self, candidates: Candidates, hunch: Hunch) -> tuple[Floats, Floats]:
-        """Return each plan's chance of `improved`, and its lift."""
 
     def effects(self) -> dict[tuple[int, bool], Effect]:
         """Judge each axis that was advised, by whether it was lowered. Nothing changes."""

@@ -3,6 +3,7 @@
 import time
 import unicodedata
 from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
 from os import urandom
 
 from recourse_bandit.errors import InvalidInputError, quote
@@ -16,6 +17,7 @@ def new_id(moment: float) -> str:
     return f"{id_floor(moment)}{urandom(9).hex()[:17]}"
 
 
+@lru_cache(maxsize=16)  # the decisions of one batch share their moments
 def id_floor(moment: float) -> str:
     """Return the text that sorts just before the ids made at or after `moment`."""
     # The fraction is rounded by itself, as `datetime` does, so that an id and its date agree.
@@ -59,5 +61,6 @@ def day_of(moment: float, zone: tzinfo) -> date:
     return datetime.fromtimestamp(moment, zone).date()
 
 
+@lru_cache(maxsize=16)
 def iso(moment: float | None) -> str | None:
     return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat()

@@ -50,6 +50,10 @@ def plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def decode_amounts(codes: list[float]) -> list[Value]:
+    return [int(code) if code.is_integer() else code if code == code else None for code in codes]
+
+
 class Feature:
     """A named column with its settings."""
 
@@ -98,7 +102,7 @@ class Feature:
         """Return the user's value for a code. An unseen category has none."""
         if self.is_category:
             return self.categories[int(code)] if code < self.unseen_code else None
-        return None if code != code else float(code) if code % 1 else int(code)
+        return decode_amounts([float(code)])[0]
 
     def is_amount(self, codes: Floats | float) -> Any:
         """Tell which codes advice may start from: not missing, special or unseen."""

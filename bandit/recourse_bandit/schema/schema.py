@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from recourse_bandit.errors import InvalidInputError, quote, suggest
-from recourse_bandit.schema.features import Feature, Value, is_blank, loose_key
+from recourse_bandit.schema.features import Feature, Value, decode_amounts, is_blank, loose_key
 from recourse_bandit.schema.settings import FeatureSettings, Settings
 from recourse_bandit.support.arrays import Floats, Ints
 
@@ -159,7 +159,9 @@ class Schema:
 
     def describe(self, person: Person) -> dict[str, Value]:
         """Return a person in the user's own units and category names."""
-        values = [*map(Feature.decode, self.features, person.values.tolist())]
+        values = decode_amounts(codes := person.values.tolist())
+        for j in self._categorical:
+            values[j] = self.features[j].decode(codes[j])
         for j, value in person.unseen.items():
             values[j] = value
         return dict(zip(self.names, values, strict=True))

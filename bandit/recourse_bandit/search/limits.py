@@ -29,7 +29,7 @@ class Limits(NamedTuple):
 
 def read_limits(
     deployment: Deployment,
-    person: Person,
+    person: Person | None = None,
     *,
     fixed: Iterable[str] = (),
     ranges: Ranges | None = None,
@@ -55,7 +55,7 @@ def read_limits(
         max_cost = usual.max_cost or math.inf
     elif not (isinstance(max_cost, Real) and max_cost > 0):
         raise _refusal("max_cost", max_cost, "a number above 0")
-    model = deployment.model.for_person(person)
+    model = deployment.model if person is None else deployment.model.for_person(person)
     return Limits(
         # A column that the model does not read never changes, so fixing it asks for nothing.
         tuple([schema.column(name) for name in fixed if name not in schema.ignored]),

@@ -4,12 +4,12 @@ import numpy as np
 
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.deployment.verifier import Verifier
-from recourse_bandit.levers.consequences import Plans
 from recourse_bandit.policies.base import Candidates
 from recourse_bandit.population.axes import encode_rows, hide_starts, rounded_chance
 from recourse_bandit.population.population import Place
+from recourse_bandit.search.drafts import Drafts
 from recourse_bandit.search.limits import Limits
-from recourse_bandit.search.robustness import Rate, invalidation_rate
+from recourse_bandit.search.robustness import Rate, invalidation_rate, noise_of
 from recourse_bandit.support.arrays import Bools, Floats, Ints, compiled
 
 _MOST_CANDIDATES = 64
@@ -23,23 +23,19 @@ class Proposal:
         deployment: Deployment,
         before: Floats,
         limits: Limits,
-        plans: Plans,
-        prototypes: Ints,
-        margins: Floats,
+        drafts: Drafts,
         is_kept: Bools,
         is_partial: bool = False,
         is_hasty: bool = False,  # whether a plan is passed over if its first draws leave doubt
     ) -> None:
         self.deployment, self.before, self.limits = deployment, before, limits
         self.is_partial, self.is_hasty = is_partial, is_hasty
-        costs = deployment.costs.of_plans(before, plans)
-        rows = _cheapest_first(costs, is_kept)
+        rows = _cheapest_first(drafts.costs, is_kept)
         if len(rows) > _MOST_CANDIDATES:  # keep the cheapest, and those with the widest margins
             half = _MOST_CANDIDATES // 2
-            wide = half + np.sort(np.argsort(-margins[rows[half:]], kind="stable")[:half])
+            wide = half + np.sort(np.argsort(-drafts.margins[rows[half:]], kind="stable")[:half])
             rows = np.concatenate([rows[:half], rows[wide]])
-        self.plans, self.prototypes, self.margins, self.costs = plans, prototypes, margins, costs
-        self._keep(rows)
+        self._hold(drafts.take(rows))
         self._rates: list[Rate | None] = [None] * len(rows)
 
     def __len__(self) -> int:
@@ -81,26 +77,21 @@ class Proposal:
         for row in range(len(self)):
             if self.is_valid(row):
                 if row:
-                    self._keep(np.arange(row, len(self)))
+                    self._hold(self._drafts.take(slice(row, None)))
                     self._rates = self._rates[row:]
                 return True
         return False
 
     def settle_for(self, row: int) -> None:
         """Keep one plan that missed the invalidation target, and loosen the target to fit it."""
-        self._keep(np.array([row]))
+        self._hold(self._drafts.take(slice(row, row + 1)))
         self.limits = self.limits._replace(max_invalidation=1.0)
         self._rates = [None]  # the search's figure is the luckiest of many, so measure afresh
 
-    def extend(self, plans: Plans, prototypes: Ints, margins: Floats) -> None:
+    def extend(self, drafts: Drafts) -> None:
         """Add plans after the others, whatever they cost."""
-        self.plans = Plans(*map(np.concatenate, zip(self.plans, plans, strict=True)))
-        self.prototypes = np.concatenate([self.prototypes, prototypes])
-        self.margins = np.concatenate([self.margins, margins])
-        self.costs = np.concatenate(
-            [self.costs, self.deployment.costs.of_plans(self.before, plans)]
-        )
-        self._rates += [None] * len(margins)
+        self._hold(self._drafts.followed_by(drafts))
+        self._rates += [None] * len(drafts.costs)
 
     def candidates(
         self, at: float, verifier: Verifier | None = None, place: Place | None = None
@@ -131,19 +122,9 @@ class Proposal:
             at, context, baseline, self.prototypes, change, cost, follow, prior, trusted
         )
 
-    def _keep(self, rows: Ints) -> None:
-        self.plans, self.prototypes = self.plans.take(rows), self.prototypes.take(rows)
-        self.margins, self.costs = self.margins.take(rows), self.costs.take(rows)
-
-
-@compiled
-def noise_of(before: Floats, target: Floats, precision: Floats, scatter: Floats) -> Floats:
-    """What the plan changes is hit roughly. Follow-ups may show that other values stray too."""
-    noise = np.zeros(len(before))
-    for j in range(len(before)):
-        if target[j] == target[j]:
-            noise[j] = max(scatter[j], precision[j] if target[j] != before[j] else 0.0)
-    return noise
+    def _hold(self, drafts: Drafts) -> None:
+        self._drafts, self.plans, self.prototypes = drafts, drafts.plans, drafts.prototypes
+        self.margins, self.costs = drafts.margins, drafts.costs
 
 
 @compiled

@@ -1,7 +1,6 @@
 """How likely a person who follows advice only roughly is still to be refused."""
 
 import math
-import zlib
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -11,6 +10,7 @@ from scipy.special import betaincinv
 from recourse_bandit.models import Leaves, Model
 from recourse_bandit.schema.settings import LOWEST_INVALIDATION
 from recourse_bandit.support.arrays import Bools, Floats, Ints, compiled
+from recourse_bandit.support.luck import luck_of
 
 # The chance that simulation certifies a point whose true rate is above the limit. It is well
 # under the usual 5% because one recommendation tries several points.
@@ -47,11 +47,9 @@ def invalidation_rate(
     """
     if margin is None:
         margin = model.margins(target[None]).item()
-    if model.slopes is not None:
-        spread = math.hypot(*(model.slopes * noise).tolist())
-        if spread > 0:
-            rate = 0.5 * math.erfc(margin / spread / math.sqrt(2))
-            return Rate(rate, rate, "closed-form")
+    if model.slopes is not None and (spread := _spread(model.slopes, noise)) > 0:
+        rate = 0.5 * math.erfc(margin / spread / math.sqrt(2))
+        return Rate(rate, rate, "closed-form")
     columns = noise.nonzero()[0]
     if model.slopes is not None or not len(columns):
         rate = float(not model.approves_one(target, margin))
@@ -60,6 +58,24 @@ def invalidation_rate(
         rate = _refusing_mass(model.leaves, target, noise)
         return Rate(rate, rate, "tree")
     return _simulate(model, target, columns, noise, limit, is_hasty)
+
+
+@compiled
+def noise_of(before: Floats, target: Floats, precision: Floats, scatter: Floats) -> Floats:
+    """What the plan changes is hit roughly. Follow-ups may show that other values stray too."""
+    noise = np.zeros(len(before))
+    for j in range(len(before)):
+        if target[j] == target[j]:
+            noise[j] = max(scatter[j], precision[j] if target[j] != before[j] else 0.0)
+    return noise
+
+
+@compiled
+def _spread(slopes: Floats, noise: Floats) -> float:
+    variance = 0.0
+    for j in range(len(noise)):
+        variance += (slopes[j] * noise[j]) ** 2
+    return math.sqrt(variance)
 
 
 @lru_cache(maxsize=4096)
@@ -125,7 +141,7 @@ def _simulate(
     model: Model, target: Floats, columns: Ints, noise: Floats, limit: float, is_hasty: bool
 ) -> Rate:
     """Draw until the point is certified, or unlikely to be. No two targets share their draws."""
-    rng = np.random.default_rng(zlib.crc32(target.tobytes(), int(limit >= 1)))
+    rng = luck_of(target, int(limit >= 1))
     centre, spread = target[columns, None], noise[columns, None]
     drawn = refusals = 0
     for count, risk in _looks(limit, model.is_fast):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recourse_bandit.policies.beliefs import BEST, DRAWN
 from recourse_bandit.policies.otf_bayes import terms
 from recourse_bandit.policies.otf_bayes.cases import CONTEXT
 from recourse_bandit.policies.otf_bayes.terms import effect_of, personal_shape, starting_log_odds
@@ -56,11 +57,11 @@ def steer(
 ) -> tuple[Floats, Floats, Ints]:
     """Return actions, waits and prototypes, as `compose` does."""
     goal, distances = Goal(*goals), distances_to(person, prototypes, columns)
-    count = len(weights) * goal.cushions
+    count = (DRAWN + 1) * goal.cushions
     actions, waits = np.empty((count, len(person))), np.zeros(count)
     headings, sums = np.empty(count, np.int64), np.empty(len(moves) + 1, SUM)
     taken = np.empty(min(goal.max_changes, len(person) + 1), np.int64)
-    for guess in range(len(weights)):
+    for guess in range(BEST, DRAWN + 1):
         start, power, scale = _person(weights[guess], context, goal)
         _value_moves(sums, moves, rungs, weights[guess], slopes[guess], reach, suspicion, power)
         habits = _take_habits(moves, sums, taken)

@@ -67,6 +67,7 @@ def recommend(
         dry_run=dry_run,
     )
     statuses: Counter[str] = Counter()
+    rows: list[Sequence[object]] = [_CSV_COLUMNS]  # that have yet to be written
 
     def give(line: int, given: Any) -> None:
         answer = (
@@ -76,7 +77,6 @@ def recommend(
         )
         answer["line"] = line
         statuses[answer["status"]] += 1
-        advance(1)
         for warning in answer.get("warnings", ()):
             note(f"Warning, line {line}: {warning}")
         if answer["status"] == "rejected":
@@ -85,12 +85,16 @@ def recommend(
             who = answer["subject_id"] or f"line {line}"
             say("  ".join(filter(None, [who, answer["id"], answer["summary"]])))
         print_item(answer)
-        sys.stdout.flush()
-        add_row([answer.get(name) for name in _CSV_COLUMNS])
-
-    def add_row(cells: Sequence[object]) -> None:
         if table:
-            write_rows(table, [cells])
+            rows.append([*map(answer.get, _CSV_COLUMNS)])
+        if answer.get("deadline"):  # a plan that cannot be handed out is withdrawn
+            hand_out()
+
+    def hand_out() -> None:
+        sys.stdout.flush()
+        if table:
+            write_rows(table, rows)
+            rows.clear()
             table.flush()
 
     with (
@@ -99,10 +103,12 @@ def recommend(
         open_private(csv) if csv else nullcontext() as table,
         json_list(as_json) as print_item,
     ):
-        add_row(_CSV_COLUMNS)  # nothing is recorded until the file has proved that it takes rows
+        hand_out()  # nothing is recorded until the file has proved that it takes rows
         for lot in work.lots():
             with finishing_first():
                 work.advise(lot, give)
+                hand_out()
+            advance(len(lot))
         note(f"Store: {work.service.ledger.store.label}")
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items()) or "No rows"
     note(f"{tally}.{' Nothing was recorded.' if dry_run else ''}")

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import tzinfo
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,15 +43,15 @@ class Tally:
         if isinstance(event, Revised):
             for name, count in _counted(decision, event.before).items():
                 changes[name] = changes.get(name, 0) - count
-        changes = {name: count for name, count in changes.items() if count}
-        counters = [self.totals, self.by_month[self._month_of(decision.at)]]
+        counters = [self.totals, self.by_month[_month_of(decision.at, self._zone)]]
         if decision.group:
             groups, group = self.by_group[decision.group[0]], decision.group[1]
             has_room = group in groups or len(groups) < _MOST_GROUPS
             counters.append(groups.setdefault(group if has_room else OTHER, Counter()))
         for counter in counters:
             for name, count in changes.items():
-                counter[name] += count
+                if count:
+                    counter[name] += count
         if decision.deadline is not None:
             self.open_by_hour[int(decision.deadline // HOUR)] += changes.get("pending", 0)
 
@@ -58,13 +59,10 @@ class Tally:
         """Return the counts of every month since the first decision, empty ones too."""
         if not self.by_month:
             return []
-        first, present = np.array([min(self.by_month), self._month_of(now)], "M8[M]")
+        first, present = np.array([min(self.by_month), _month_of(now, self._zone)], "M8[M]")
         # A decision from a clock that ran ahead brings no empty months with it.
         months = sorted({*map(str, np.arange(first, present + 1)), *self.by_month})
         return [{"month": each, **counts(self.by_month.get(each, Counter()))} for each in months]
-
-    def _month_of(self, moment: float) -> str:
-        return day_of(moment, self._zone).isoformat()[:7]
 
     def snapshot(self) -> bytes:
         open_by_hour = [pair for pair in self.open_by_hour.items() if pair[1]]
@@ -76,6 +74,11 @@ class Tally:
         self.by_month.update({month: Counter(found) for month, found in by_month.items()})
         for column, groups in by_group.items():
             self.by_group[column] = {group: Counter(found) for group, found in groups.items()}
+
+
+@lru_cache(maxsize=16)  # the decisions of one batch share their moment
+def _month_of(moment: float, zone: tzinfo) -> str:
+    return day_of(moment, zone).isoformat()[:7]
 
 
 def _counted(decision: Decision, standing: Standing) -> dict[str, Any]:

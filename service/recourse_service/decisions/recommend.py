@@ -77,7 +77,8 @@ class Asking:
         if request.subject_id is not None and request.arm_draw is None:
             # The token outlasts an erasure, so that the arm does too.
             request.arm_draw = int(opened.token[:12], 16) / 16**12
-        if ask.may_be_a_rerun and not ask.is_dry_run:
+        rerun_of = read_subject(opened.row) if ask.may_be_a_rerun and opened.row else None
+        if rerun_of and not ask.is_dry_run:
             life.refuse_if_superseded(self._adviser.deployment, opened.casefile, request)
         advice = await patiently(life.answer, self._adviser, opened.casefile, request)
         if opened.heads and advice.held_plan != advice.id and advice.status != "already_favourable":
@@ -85,7 +86,7 @@ class Asking:
             advice.record.personal.promise = await self._promise(opened.casefile, advice.record)
         if ask.is_dry_run:
             return advice, None
-        if ask.may_be_a_rerun and (earlier := await self._same_answer(opened, advice.record)):
+        if rerun_of and (earlier := await self._same_answer(rerun_of, advice.record)):
             opened.casefile.forget(advice.record)
             advice = Advice(earlier, self._adviser.wording, advice.progress, advice.held_plan)
         write = write_of(ledger, opened)
@@ -107,9 +108,8 @@ class Asking:
                     return Promise(plan.id, plan.decision.version)
         return None
 
-    async def _same_answer(self, opened: Opened, new: Record) -> Record | None:
+    async def _same_answer(self, subject: Subject, new: Record) -> Record | None:
         """Return the subject's last decision, if it gave no advice and says what `new` says."""
-        subject = read_subject(opened.row) if opened.row else Subject()
         if (
             new.decision.trial
             or not subject.latest

@@ -3,7 +3,6 @@ person's requests and news apply one after another, on any number of workers.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 
 import msgspec
@@ -40,14 +39,13 @@ class Subject(Struct, array_like=True, omit_defaults=True):
 read_subject, write_subject = msgspec.json.Decoder(Subject).decode, msgspec.json.Encoder().encode
 
 
-@dataclass(slots=True)
-class Opened:
+class Opened(Struct):
     """A casefile, with what the store held when it was read."""
 
     casefile: Casefile
     token: str
     row: bytes | None = None
-    heads: dict[str, bytes] = field(default_factory=dict)
+    heads: dict[str, bytes] = {}
 
 
 async def open_casefiles(
@@ -97,7 +95,19 @@ def write_of(ledger: Ledger, opened: Opened) -> Write:
         subject.edits += record.id in opened.heads
     if casefile.subject_id is None:
         return write
-    heard = {each.id: each for each in casefile.news}
+    if casefile.news or subject.news:
+        _update_news(write, ledger, token, subject, casefile.news)
+    key, row = keyspace.subject(token), write_subject(subject)
+    write.expect[key] = opened.row
+    if row != opened.row and (opened.row or casefile.written):
+        write.rows[key] = row
+    return write
+
+
+def _update_news(
+    write: Write, ledger: Ledger, token: str, subject: Subject, news: list[News]
+) -> None:
+    heard = {each.id: each for each in news}
     for id in heard.keys() - subject.news:
         keep_news(write, ledger, token, heard[id])
     for id in subject.news:
@@ -105,11 +115,6 @@ def write_of(ledger: Ledger, opened: Opened) -> Write:
             write.delete.append(keyspace.news(id))
             write.unmark += news_marks(token, id)
     subject.news = [*heard]
-    key, row = keyspace.subject(token), write_subject(subject)
-    write.expect[key] = opened.row
-    if row != opened.row and (opened.row or casefile.written):
-        write.rows[key] = row
-    return write
 
 
 def keep_news(write: Write, ledger: Ledger, token: str, news: News) -> None:

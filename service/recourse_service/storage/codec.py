@@ -3,7 +3,7 @@
 A record is short, and most of it is field and feature names. The phrase book holds those once.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -16,6 +16,8 @@ from recourse_bandit.records.events import Event
 from recourse_bandit.records.personal import News, Particulars
 
 Kind = TypeVar("Kind")
+_FRAME = zstandard.FORMAT_ZSTD1_MAGICLESS
+_SHORT = 600  # bytes; below this, thorough compression takes twice the time to save a few
 _PHRASES = (
     '"group":["standing":{"told":{"result":"not_followed"not_improved","observed_at":"reported_at":'
     '"conduct":{"shares":[1.0],"done":{"is_approved":true,"outcome_due":"fate":{"is_good":true,'
@@ -39,23 +41,30 @@ def phrase_book(features: Iterable[str]) -> str:
     return f'{",".join(names)}{{"values":{{{":null,".join(names)}:null}}{_PHRASES}'
 
 
+def _compressor(phrases: str, level: int) -> Callable[[bytes], bytes]:
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        level, format=_FRAME, write_dict_id=False, min_match=4, source_size=1000
+    )
+    book = _book(phrases)
+    book.precompute_compress(compression_params=parameters)
+    return zstandard.ZstdCompressor(dict_data=book, compression_params=parameters).compress
+
+
+def _book(phrases: str) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(phrases.encode(), zstandard.DICT_TYPE_RAWCONTENT)
+
+
 class Form(Generic[Kind]):
     """Packs and unpacks one kind of record. Not for several threads at once."""
 
     def __init__(self, kind: Any, phrases: str) -> None:
-        frame = zstandard.FORMAT_ZSTD1_MAGICLESS
-        parameters = zstandard.ZstdCompressionParameters.from_level(
-            3, format=frame, write_dict_id=False, min_match=4, source_size=1000
-        )
-        book = zstandard.ZstdCompressionDict(phrases.encode(), zstandard.DICT_TYPE_RAWCONTENT)
-        book.precompute_compress(compression_params=parameters)
-        packer = zstandard.ZstdCompressor(dict_data=book, compression_params=parameters)
-        self._compress = packer.compress
-        self._expand = zstandard.ZstdDecompressor(book, format=frame).decompress
+        self._quickly, self._thoroughly = _compressor(phrases, -1), _compressor(phrases, 3)
+        self._expand = zstandard.ZstdDecompressor(_book(phrases), format=_FRAME).decompress
         self._decode = msgspec.json.Decoder(kind).decode
 
     def pack(self, record: Kind) -> bytes:
-        return self._compress(msgspec.json.encode(record))
+        text = msgspec.json.encode(record)
+        return self._quickly(text) if len(text) < _SHORT else self._thoroughly(text)
 
     def unpack(self, stored: bytes) -> Kind:
         return self._decode(self._expand(stored))

@@ -19,7 +19,7 @@ from recourse_bandit.policies.base import (
     Sighting,
     best_valid,
 )
-from recourse_bandit.policies.beliefs import Effect, Hunch, Lot, Sample
+from recourse_bandit.policies.beliefs import BEST, DRAWN, MEAN, Effect, Hunch, Lot, Sample
 from recourse_bandit.policies.options import require_within
 from recourse_bandit.policies.otf_bayes import terms
 from recourse_bandit.policies.otf_bayes.cases import UNKNOWN, Cases, has_news, note_sighting
@@ -112,7 +112,7 @@ class OtfBayes:
             optimism * (_RETEST + _FIRST_CAUTION * youth),
             optimism * (_WILD + _FIRST_WILDNESS * youth),
         )
-        drawn, own, noise = rng.integers(_GUESSES), self._no_slopes, self._no_noise
+        drawn, own, noise = int(_GUESSES * rng.random()), self._no_slopes, self._no_noise
         if differences is not None:
             own, noise = differences, rng.standard_normal(len(noise))
         weights, slopes = draw_guesses(
@@ -132,7 +132,8 @@ class OtfBayes:
         hunch: Hunch,
         rng: Generator,
     ) -> Lot:
-        best, drawn = self._ratings(candidates, hunch)
+        found = self._forecast(candidates, hunch)
+        best, drawn = found[BEST], self._ratings(candidates, found)
         if self._progress.by_levels:
             return Lot({best_valid(drawn, is_valid): 1.0}, drawn)
         wild = best_valid(rng.random(len(best)), is_valid)
@@ -145,17 +146,16 @@ class OtfBayes:
             (wild, hunch.wildness),
         ):
             chances[row] = chances.get(row, 0) + chance
-        return Lot(chances, best, wild)
+        return Lot(chances, best, wild, found[MEAN : terms.LIFT + 1])
 
     def rate(self, candidates: Candidates, rng: Generator) -> Floats:
-        return self._ratings(candidates, self.hunch(rng))[1]
+        return self._ratings(candidates, self._forecast(candidates, self.hunch(rng)))
 
     def chance(self, candidates: Candidates, row: int) -> float:
-        return self.expect(candidates, self.hunch(default_rng(0)))[0].item(row)
-
-    def expect(self, candidates: Candidates, hunch: Hunch) -> tuple[Floats, Floats]:
-        chances, lifts, acts, _ = self._forecast(candidates, hunch, self._beliefs.mean[None])
-        return self._by_levels(candidates, acts)[0] if self._progress.by_levels else chances, lifts
+        found = self._forecast(candidates, self.hunch(default_rng(0)))
+        if self._progress.by_levels:
+            return self._by_levels(candidates, found[terms.ACTS]).item(0, row)
+        return found.item(MEAN, row)
 
     def record(self, decision: Decision) -> None:
         self._delays.give(decision.at)
@@ -226,18 +226,17 @@ class OtfBayes:
         self._clock = ReportClock(*state["figures.clock"].tolist())
         self.drift = Drift(*state["figures.drift"].tolist())
 
-    def _forecast(self, candidates: Candidates, hunch: Hunch, weights: Floats) -> Floats:
+    def _forecast(self, candidates: Candidates, hunch: Hunch) -> Floats:
         return forecast(
-            weights, hunch.slopes, hunch.reach, hunch.suspicion, candidates.context,
+            hunch.weights, hunch.slopes, hunch.reach, hunch.suspicion, candidates.context,
             candidates.baseline, candidates.change, candidates.follow,
         )  # fmt: skip
 
-    def _ratings(self, candidates: Candidates, hunch: Hunch) -> tuple[Floats, Floats]:
-        """Rate by the best guess, and by the drawn one. A plan with a barred change rates 0."""
-        best, drawn, _, _, acts, unsuspected = self._forecast(candidates, hunch, hunch.weights)
+    def _ratings(self, candidates: Candidates, forecast: Floats) -> Floats:
+        """Rate by the drawn guess. A plan with a barred change rates 0."""
         if self._progress.by_levels:
-            return tuple(self._by_levels(candidates, acts))
-        return best * unsuspected, drawn * unsuspected
+            return self._by_levels(candidates, forecast[terms.SHY_ACTS])[1]
+        return forecast[DRAWN]
 
     def _by_levels(self, candidates: Candidates, acts: Floats) -> Floats:
         acts = steadied(acts, candidates.change)

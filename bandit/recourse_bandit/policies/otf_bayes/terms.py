@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recourse_bandit.policies.beliefs import BEST, DRAWN, MEAN
 from recourse_bandit.policies.otf_bayes.cases import (
     CASE,
     CONTEXT,
@@ -32,6 +33,8 @@ STEADY, AT_ONCE, OWN_BEND, UNASKED, STRAIN = range(5)
 SHAPES, PER_AXIS = UNASKED, STRAIN + 1
 MOST_TERMS = SHARED + (SHAPES + 1) * (MOST_SHIFTS + MOST_OTHERS)
 LEAST_EFFORT = 0.02
+# The rows of a forecast, after a chance of success for each guess.
+LIFT, ACTS, SHY_ACTS = range(MEAN + 1, MEAN + 4)
 USUAL_LOG_EFFORT, USUAL_LOG_SIZE = -1.2, 1.0  # only centre the terms
 
 
@@ -171,17 +174,17 @@ def draw_guesses(
     noise: Floats,
     optimism: float,
 ) -> tuple[Floats, Floats]:
-    """Return weights and a person's slopes, each as the best guess and then as a drawn one."""
-    weights, slopes = np.empty((2, len(mean))), np.empty((2, len(noise)))
+    """Return weights and a person's slopes, with a row for each guess."""
+    weights, slopes = np.empty((MEAN + 1, len(mean))), np.empty((MEAN + 1, len(noise)))
     for place in range(len(mean)):
-        weights[0, place] = weights[1, place] = mean[place]
+        weights[BEST, place] = weights[DRAWN, place] = weights[MEAN, place] = mean[place]
         # Every plan teaches how willing people are, so only the effects are worth exploring.
-        weights[1, place] += optimism * deviation[place] * is_help[place]
-    for guess in range(2):
+        weights[DRAWN, place] += optimism * deviation[place] * is_help[place]
+    for guess in BEST, DRAWN:
         weights[guess, RELUCTANCE] += shyness
     for axis in range(len(noise)):
-        slopes[0, axis] = slopes[1, axis] = differences[0, axis]
-        slopes[1, axis] += optimism * differences[1, axis] * noise[axis]
+        slopes[BEST, axis] = slopes[DRAWN, axis] = slopes[MEAN, axis] = differences[0, axis]
+        slopes[DRAWN, axis] += optimism * differences[1, axis] * noise[axis]
     return weights, slopes
 
 
@@ -196,17 +199,19 @@ def forecast(
     change: Floats,
     follow: Floats,
 ) -> Floats:
-    """Return, by each row of `weights`, each plan's chance of success and its lift. Then come a
-    row for the chance of acting by the first weights, and one for the share that suspicion leaves.
+    """Return each plan's chance of success by each guess, and the further rows named above.
+
+    Suspicion lowers the chances by which advice is chosen, and not the mean one.
     """
-    scratch, guesses = np.empty(1, CASE), len(weights)
+    scratch, found = np.empty(1, CASE), np.empty((SHY_ACTS + 1, len(follow)))
     places, terms = np.empty(MOST_TERMS, np.int64), np.empty(MOST_TERMS)
-    found = np.empty((2 * guesses + 2, len(follow)))
     for row in range(len(follow)):
         case = scratch[0]  # taken here, since a record does not keep its array alive
         describe(case, context, baseline, change[row], follow[row], 0.0)
-        end, left = _write_effort(case, places, terms, 0), 1.0
-        for guess in range(guesses - 1, -1, -1):
+        end, unsuspected = _write_effort(case, places, terms, 0), 1.0
+        for move in range(case.count):
+            unsuspected *= 1 - suspicion[case.axes[move], int(case.asked[move] < 0)]
+        for guess in range(len(weights)):
             own, lift = weights[guess], 0.0
             acts = np.exp(-_effort(case, _sum(own, places, terms, 0, end)))
             log_odds = starting_log_odds(own, context, baseline, acts)
@@ -215,10 +220,11 @@ def forecast(
                 log_odds += effect_of(own, axis, asked * reach[axis])
                 lift += slopes[guess, axis] * personal_shape(asked)
             found[guess, row] = acts / (1 + np.exp(-log_odds - lift))
-            found[guesses + guess, row] = lift
-        for move in range(case.count):
-            left *= 1 - suspicion[case.axes[move], int(case.asked[move] < 0)]
-        found[-2, row], found[-1, row] = acts, left
+            if guess == MEAN:
+                found[LIFT, row], found[ACTS, row] = lift, acts
+            else:
+                found[guess, row] *= unsuspected
+                found[SHY_ACTS, row] = acts
     return found
 
 

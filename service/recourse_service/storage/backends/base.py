@@ -5,8 +5,9 @@ strings called *marks*, from which the layers above make their indexes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct
 
 # A store that keeps a caller waiting longer than this counts as down.
 PATIENCE_SECONDS = 3.0
@@ -16,28 +17,26 @@ class StoreUnavailableError(OSError):
     """The store is down, full or too slow. A write that meets this may or may not be stored."""
 
 
-@dataclass(slots=True)
-class Write:
+class Write(Struct):
     """Changes that are applied together, and only if every row in `expect` is as stated."""
 
-    expect: dict[str, bytes | None] = field(default_factory=dict)  # None: there is no such row
-    entries: list[bytes] = field(default_factory=list)
-    rows: dict[str, bytes] = field(default_factory=dict)
-    private_rows: dict[str, bytes] = field(default_factory=dict)  # wiped when deleted or replaced
-    delete: list[str] = field(default_factory=list)
-    unmark: list[str] = field(default_factory=list)  # removed before `mark` is added
-    mark: list[str] = field(default_factory=list)
+    expect: dict[str, bytes | None] = {}  # None: there is no such row
+    entries: list[bytes] = []
+    rows: dict[str, bytes] = {}
+    private_rows: dict[str, bytes] = {}  # wiped when deleted or replaced
+    delete: list[str] = []
+    unmark: list[str] = []  # removed before `mark` is added
+    mark: list[str] = []
     is_urgent: bool = False  # it takes data or access away, so a full store must still apply it
 
 
-@dataclass(slots=True)
-class Changes:
+class Changes(Struct):
     """What several writes come to, one after another. None stands for a deleted row."""
 
-    entries: list[bytes] = field(default_factory=list)
-    rows: dict[str, bytes | None] = field(default_factory=dict)
-    private: set[str] = field(default_factory=set)  # keys whose earlier value must be wiped
-    marks: dict[str, bool] = field(default_factory=dict)  # whether each is there in the end
+    entries: list[bytes] = []
+    rows: dict[str, bytes | None] = {}
+    private: set[str] = set()  # keys whose earlier value must be wiped
+    marks: dict[str, bool] = {}  # whether each is there in the end
 
     def add(self, write: Write) -> None:
         self.entries += write.entries
