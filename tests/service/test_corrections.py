@@ -93,6 +93,13 @@ def test_our_sheet_shows_the_order_of_its_dates_however_excel_saves_it(sqlite_cl
     assert send(client, excel.save(sheet(client, excel)), correct=True)["repeated"] == 2
 
 
+def test_a_sheet_saved_as_plain_csv_is_taken_whatever_its_references_and_advice(sqlite_client):
+    id = ask(sqlite_client, subject_id="Muñoz")["id"]
+    row = sheet(sqlite_client)[0] | {"advice": "Save £500.", "result": "improved"}
+    assert send(sqlite_client, UK.save([row], "CSV"))["recorded"] == 1
+    assert stored(sqlite_client, id)[0] == "improved"
+
+
 def test_one_slip_is_named_and_does_not_turn_the_other_dates(sqlite_client):
     client = sqlite_client
     ids = advised_at(client, datetime(2026, 3, 3, 9, tzinfo=UTC), 2)

@@ -60,7 +60,7 @@ from recourse_bandit.schema.settings import (
     parse_section,
 )
 from recourse_bandit.support.arrays import Floats
-from recourse_bandit.tables import Source, Table, find_column, read_table
+from recourse_bandit.tables import Source, Table, find_column, read_table, replayable
 
 MODEL_FILE = "model.skops"
 FEWEST_ROWS = 20
@@ -99,8 +99,7 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
     raw = starting_settings(choices, earlier)
     owner = _owners_model(choices, directory, earlier, raw)
 
-    if isinstance(source, str | PathLike) and Path(source).is_fifo():
-        source = Path(source).read_bytes()  # a pipe can be read only once
+    source = replayable(source)
     file = str(Path(source).resolve()) if isinstance(source, str | PathLike) else None
     table, units = _read(source, choices, owner, earlier)
     labelled = table.frame[table.frame[choices.label].notna()]

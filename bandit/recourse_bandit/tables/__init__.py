@@ -2,7 +2,7 @@
 
 from recourse_bandit.tables.layout import find_column, name_key
 from recourse_bandit.tables.limits import UNLIMITED, Size
-from recourse_bandit.tables.reader import Source, Table, read_table, stream_table
+from recourse_bandit.tables.reader import Source, Table, read_table, replayable, stream_table
 
 __all__ = [
     "UNLIMITED",
@@ -12,5 +12,6 @@ __all__ = [
     "find_column",
     "name_key",
     "read_table",
+    "replayable",
     "stream_table",
 ]

@@ -1,8 +1,6 @@
 """Reads a table with a row for each person and date."""
 
 from collections.abc import Callable, Sequence
-from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +12,7 @@ from recourse_bandit.schema.people import rejected_lines
 from recourse_bandit.schema.schema import Schema
 from recourse_bandit.schema.settings import Settings
 from recourse_bandit.support.arrays import Floats, Ints
-from recourse_bandit.tables import Source, find_column, stream_table
+from recourse_bandit.tables import Source, find_column, replayable, stream_table
 
 DAYS_PER_YEAR = 365
 _MOST_DAYS = 100_000  # a larger number is a date, such as 20240131, or a Unix time
@@ -43,8 +41,7 @@ def read_visits(
     advance: Callable[[int], None],
 ) -> Visits:
     """Read those of the `wanted` features that the table has. Any value may be blank."""
-    if isinstance(source, str | PathLike) and Path(source).is_fifo():
-        source = Path(source).read_bytes()  # a pipe can be read only once
+    source = replayable(source)
     names = [*settings.features, subject, time]
     head = next(stream_table(source, names)).frame
     subject = find_column(subject, list(head.columns), "--subject")

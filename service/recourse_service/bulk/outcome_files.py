@@ -57,7 +57,8 @@ async def report_outcomes(
     head = await asyncio.to_thread(lambda: next(stream_table(source, names, limit=limit)).frame)
     rivals = Rivals(receipt)
     if "id" in head and "result" in head and not subject_column:
-        frames = chunks_of(stream_table(source, names, text=[*COLUMNS, *Row._fields]), receipt)
+        tables = stream_table(source, names, text=[*COLUMNS, *Row._fields], ids=["id"])
+        frames = chunks_of(tables, receipt)
         dates = Dates("observed_at", zone, receipt.notes)
         if correct:
             await rivals.find(source, names, ["id"])
