@@ -20,7 +20,10 @@ Value = Category | None
 LARGEST_AMOUNT = 1e15
 LONGEST_CATEGORY = 1000
 SHARE = "share"  # the unit of a number from 0 to 1 that is said as a percentage
-_TRUTH = {"true": 1.0, "false": 0.0}
+# A spreadsheet writes its truth values in its own language.
+_TRUE = "true wahr vrai verdadero verdadeiro vero waar prawda pravda sant"
+_FALSE = "false falsch faux falso onwaar fałsz nepravda falskt"
+_TRUTH = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 _NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
