@@ -170,6 +170,13 @@ def test_the_erase_command_works_beside_the_service(recourse, sqlite_client, dir
     assert SUBJECT.encode() not in sqlite_bytes(directory)
 
 
+def test_the_erase_command_says_when_it_found_no_one(recourse, sqlite_client, directory):
+    enrol(sqlite_client)
+    code, out, _ = recourse("erase", directory, SUBJECT[:-1])
+    assert (code, "No one was found" in out) == (0, True)
+    assert SUBJECT.encode() in sqlite_bytes(directory)
+
+
 def test_logs_and_metrics_hold_no_personal_values(sqlite_client, caplog):
     caplog.set_level(logging.INFO, ACCESS_LOG)
     caplog.handler.setFormatter(JsonFormatter())

@@ -28,3 +28,5 @@ def erase(
         needs_history=True,
     )
     say(f"Decisions erased: {erased:,}.")
+    if not erased:  # no error, so that an erasure can be repeated
+        say("No one was found under this id. Unless they were erased before, check its spelling.")
