@@ -122,14 +122,10 @@ def _values(feature: Feature) -> str:
     if listed := feature.categories:
         more = len(listed) - _SHOWN_CATEGORIES
         said = " | ".join(map(str, listed[:_SHOWN_CATEGORIES])) + f" and {more} more" * (more > 0)
+    elif feature.is_flag:
+        said = "0 | 1"
     else:
-        said = (
-            "0 | 1"
-            if feature.is_flag
-            else f"number ({settings.unit})"
-            if settings.unit
-            else "number"
-        )
+        said = f"number ({settings.unit})" if settings.unit else "number"
     if settings.special:
         said += f"; codes: {', '.join(f'{code:.10g}' for code in settings.special)}"
     return said + "; may be blank" * settings.may_be_missing

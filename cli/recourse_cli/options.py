@@ -1,5 +1,7 @@
 """Arguments that several commands take."""
 
+import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +20,9 @@ ReportPath = Annotated[
 CsvPath = Annotated[Path | None, typer.Option("--csv", metavar="FILE.csv", help="Write a table.")]
 
 
-def split_names(text: str | None) -> list[str]:
-    """Read a comma-separated option."""
-    return [name.strip() for name in (text or "").split(",") if name.strip()]
+def split_names(given: str | Sequence[str] | None) -> list[str]:
+    """Split an option, or each use of it, at commas. A name that holds one stands in quotes."""
+    texts = [given] if isinstance(given, str) else given or ()
+    lines = [line for text in texts for line in text.splitlines(keepends=True)]
+    rows = csv.reader(lines, skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]

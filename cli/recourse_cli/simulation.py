@@ -23,16 +23,10 @@ if TYPE_CHECKING:
     from recourse_simulator.tuning import DelayReader
     from recourse_simulator.world import Scenario
 
-_DRAWN = "knock-on", "by-person", "sparse", "reluctant", "saturating", "harmful", "rare", "diligent"
-_GENERATED = "no_proxies", "same_effects", "drift", "model", "reluctance"
-# The options that only some worlds take; None is a deployment's folder.
-_WORLD_OPTIONS: dict[str | None, tuple[str, ...]] = {
-    None: ("data", "by", "proxies", "oracle", "oracle_noise", "world"),
-    "paper": ("data", "by", "immutable", "model", "prototypes", "true_cost", "refit_every"),
-    "lending": _GENERATED,
-    "clinic": _GENERATED,
-    **dict[str | None, tuple[str, ...]].fromkeys(_DRAWN, _GENERATED),
-}
+# The options that only some worlds take.
+_FOLDER_OPTIONS = "data", "by", "proxies", "oracle", "oracle_noise", "world"
+_PAPER_OPTIONS = "data", "by", "immutable", "model", "prototypes", "true_cost", "refit_every"
+_GENERATED_OPTIONS = "no_proxies", "same_effects", "drift", "model", "reluctance"
 
 
 @dataclass(frozen=True)
@@ -42,9 +36,7 @@ class Simulation:
     ] = None
     preset: Annotated[
         str | None,
-        Option(
-            help=f"Instead of DIR: paper, lending, clinic, or a drawn world: {', '.join(_DRAWN)}."
-        ),
+        Option(help="Instead of DIR: paper, lending, clinic, or a drawn world such as knock-on."),
     ] = None
     data: Annotated[
         Path | None, Option(help="The paper's table; for DIR, by default the one it came from.")
@@ -118,12 +110,16 @@ class Simulation:
     store: StoreUrl = None
 
     def __post_init__(self) -> None:
+        from recourse_simulator.worlds.causal import GENERATED_WORLDS
+
         if (self.directory is None) == (self.preset is None):
             raise InvalidInputError("Give either a deployment's folder or --preset.")
-        if self.preset not in _WORLD_OPTIONS:
-            way_out = suggest(str(self.preset), filter(None, _WORLD_OPTIONS))
+        presets = {"paper": _PAPER_OPTIONS} | dict.fromkeys(GENERATED_WORLDS, _GENERATED_OPTIONS)
+        if self.preset is not None and self.preset not in presets:
+            way_out = suggest(self.preset, presets)
             raise InvalidInputError(f"{quote(self.preset)} is not a preset. {way_out}")
-        foreign = set().union(*_WORLD_OPTIONS.values()) - set(_WORLD_OPTIONS[self.preset])
+        own = presets[self.preset] if self.preset else _FOLDER_OPTIONS
+        foreign = {*_FOLDER_OPTIONS, *_PAPER_OPTIONS, *_GENERATED_OPTIONS} - {*own}
         for name in self._given(*sorted(foreign)):
             world = f"--preset {self.preset}" if self.preset else "a deployment's folder"
             raise InvalidInputError(f"--{name.replace('_', '-')} does not go with {world}.")
@@ -195,7 +191,7 @@ class Simulation:
                 Deployment.load(self.directory),
                 self.data,
                 proxies=split_names(self.proxies),
-                oracle=_load_function(self.oracle) if self.oracle else None,
+                oracle=_load_oracle(self.oracle) if self.oracle else None,
                 oracle_noise=self.oracle_noise,
                 world=self.world,
                 by=self.by,
@@ -238,18 +234,16 @@ class Simulation:
         return reader
 
 
-def _load_function(reference: str) -> Any:
-    import sys
-    from runpy import run_path
+def _load_oracle(reference: str) -> Any:
+    from recourse_bandit.models import split_function
+    from recourse_bandit.models.formats.functions import FileFunction
 
-    path, _, name = reference.rpartition(":")
-    sys.path.append(str(Path(path).resolve().parent))  # as for any script, so it finds its modules
-    try:
-        return run_path(path)[name]
-    except Exception as error:
+    path, name = split_function(reference)
+    if not (name and path.is_file()):
         raise InvalidInputError(
-            f"--oracle {quote(reference)} did not load ({error!r}). Write FILE.py:FUNCTION."
-        ) from None
+            f"--oracle is {quote(reference)}. Write FILE.py:FUNCTION, with a file that exists."
+        )
+    return FileFunction(path, name, timeout=None)
 
 
 def takes_simulation(command: Callable[..., None]) -> Callable[..., None]:

@@ -69,6 +69,8 @@ def test_the_papers_variants_and_policy_options_take_effect(recourse, tmp_path):
     [
         ((), "folder or --preset"),
         (("--preset", "papr"), "'paper'"),
+        (("--preset", "knockon"), "'knock-on'"),
+        (("--preset", "sparse", "--immutable", "age"), "--immutable does not go"),
         (("--preset", "paper"), "--data"),
         (("--preset", "lending", "--immutable", "age"), "--immutable does not go"),
         (("--preset", "lending", "--policies", "otf-linub"), "'otf-linucb'"),

@@ -26,10 +26,7 @@ def incentives(
     ] = None,
     effort_price: Annotated[
         str | None,
-        _option(
-            "MONEY",
-            "What a whole unit of --cost (100 percentiles) costs them. Required.",
-        ),
+        _option("MONEY", "What a whole unit of --cost (100 percentiles) costs them. Required."),
     ] = None,
     cost: Annotated[
         str, _option("KIND", "max-shift, total-shift, log-shift or l1, as in `recourse audit`.")

@@ -1,6 +1,5 @@
 """`recourse init`: from a table of past customers to a deployment folder."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recourse_bandit.errors import InvalidInputError, quote
-from recourse_cli.options import AsJson
+from recourse_cli.options import AsJson, split_names
 
 app = typer.Typer()
 
@@ -122,27 +121,27 @@ def init(
     choices = Choices(
         label=label,
         favourable=favourable,
-        immutable=_names(immutable),
-        mutable=_names(mutable),
-        increase_only=_names(increase_only),
-        decrease_only=_names(decrease_only),
-        ignore=_names(ignore),
-        keep=_names(keep),
+        immutable=split_names(immutable),
+        mutable=split_names(mutable),
+        increase_only=split_names(increase_only),
+        decrease_only=split_names(decrease_only),
+        ignore=split_names(ignore),
+        keep=split_names(keep),
         catalogue=catalogue or (),
         ask=_ask if sys.stdin.isatty() and sys.stderr.isatty() and not as_json else None,
         horizon=horizon,
         reserve=reserve,
-        categories=_names(categories),
-        numbers=_names(numbers),
+        categories=split_names(categories),
+        numbers=split_names(numbers),
         model=model,
         train=train,
-        model_columns=_names(model_columns),
-        levels={name: _names([order]) for name, order in _pairs("--levels", levels or [])},
+        model_columns=split_names(model_columns),
+        levels={name: split_names(order) for name, order in _pairs("--levels", levels or [])},
         scores=scores,
         verdicts=verdicts,
         cutoff=cutoff,
         cutoff_by=cutoff_by,
-        cutoffs=_cutoffs(_names(cutoffs)),
+        cutoffs=_cutoffs(split_names(cutoffs)),
         knock_outs=knock_out or (),
         policy=policy,
         window=window,
@@ -162,13 +161,6 @@ def init(
         print_summary(summary)
     # Whatever must be compiled is compiled now, so that the service starts at once.
     rehearse(made.deployment)
-
-
-def _names(lists: list[str] | None) -> list[str]:
-    """Split at commas. As in a table's header, a name that holds one stands in double quotes."""
-    lines = [line for text in lists or () for line in text.splitlines(keepends=True)]
-    rows = csv.reader(lines, skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]
 
 
 def _pairs(option: str, given: list[str], split: Any = str.partition) -> list[tuple[str, str]]:

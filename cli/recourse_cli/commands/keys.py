@@ -27,7 +27,7 @@ def create(
     from recourse_service.storage.api_keys import Keys
     from recourse_service.storage.ledger import COMMAND
 
-    wanted = split_names(",".join(roles))
+    wanted = split_names(roles)
     key = on_store(directory, store, lambda ledger: Keys(ledger).create(name, wanted, COMMAND))
     if as_json:
         print_json({"name": name, "key": key})

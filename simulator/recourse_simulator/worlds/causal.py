@@ -24,6 +24,7 @@ from recourse_simulator.worlds.equations import Equations
 from recourse_simulator.worlds.groups import split_into_groups
 
 HISTORY_ROWS = 4000
+GENERATED_WORLDS = [*DOMAINS, *KINDS]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Causal:
     reluctance: float | None = None  # the true one, in place of the world's. Policies are not told
 
     def __post_init__(self) -> None:
-        check_choice("preset", self.name, [*DOMAINS, *KINDS])
+        check_choice("preset", self.name, GENERATED_WORLDS)
         check_choice("model", self.model, ("logistic", "forest"))
         check_within("reluctance", self.reluctance or 0, 0, 100)
 

@@ -13,12 +13,14 @@ from recourse_bandit.models.formats.faults import cause_of
 
 
 class FileFunction:
-    """Calls the function, and gives up waiting after `timeout` seconds.
+    """Calls the function, and gives up waiting after `timeout` seconds, if there is one.
 
     `copy` is an earlier text of the file, which runs as if it lay at `path`.
     """
 
-    def __init__(self, path: Path, name: str, timeout: float, copy: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, name: str, timeout: float | None, copy: Path | None = None
+    ) -> None:
         self._path, self._name, self._timeout = path.resolve(), name, timeout
         self._code = copy or self._path
         names = vars(_run(self._path, self._code))
@@ -32,10 +34,10 @@ class FileFunction:
             raise InvalidInputError(f"{path} has no function {quote(name)}. {way_out}")
         self._function = names[name]
 
-    def __call__(self, people: Any) -> Any:
+    def __call__(self, *frames: Any) -> Any:
         answer: Future[Any] = Future()
         # A pool's threads would keep the process alive behind a call that never returns.
-        Thread(target=self._work, args=(people, answer), daemon=True).start()
+        Thread(target=self._work, args=(frames, answer), daemon=True).start()
         try:
             return answer.result(self._timeout)
         except TimeoutError:
@@ -46,9 +48,9 @@ class FileFunction:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._path, self._name, self._timeout, self._code)
 
-    def _work(self, people: Any, answer: Future[Any]) -> None:
+    def _work(self, frames: tuple[Any, ...], answer: Future[Any]) -> None:
         try:
-            answer.set_result(self._function(people))
+            answer.set_result(self._function(*frames))
         except Exception as error:
             answer.set_exception(error)
         except SystemExit:
