@@ -40,6 +40,8 @@ def test_every_column_is_accounted_for_with_its_limits_or_its_reason(recourse, f
     assert "American Heart Association" in levers["sysBP"]["source"]
     assert "not reviewed by a clinician" in levers["sysBP"]["source"]
     assert ("medicine" in fixed["BPMeds"], fixed["stress"]) == (True, "not recognised")
+    checks = {each["feature"]: each["checks"] for each in found["checks"]}
+    assert {"urgent from 180 mmHg", "referred to a clinician from 160 mmHg"} <= {*checks["sysBP"]}
     assert found["left_out"] == [{"column": "race", "why": "protected: race or origin"}]
 
 

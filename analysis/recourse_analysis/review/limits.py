@@ -40,7 +40,7 @@ def effects_of(feature: Feature, settings: Settings) -> list[str]:
 
 
 def checks_of(feature: Feature) -> list[str]:
-    """Say which of a person's values are refused, queried or called urgent."""
+    """Say which of a person's values are refused, queried, called urgent or referred."""
     settings, said = feature.settings, []
     for ends, words in (
         (settings.possible, "refused"),
@@ -51,6 +51,8 @@ def checks_of(feature: Feature) -> list[str]:
     for threshold, words in ((settings.urgent_below, "below"), (settings.urgent_from, "from")):
         if threshold is not None:
             said.append(f"urgent {words} {_value(feature, threshold)}")
+    if settings.refer_from is not None:
+        said.append(f"referred to a clinician from {_value(feature, settings.refer_from)}")
     return said
 
 
