@@ -71,6 +71,19 @@ def test_the_owners_template_words_both_forms_and_is_never_replaced(writer, tmp_
     assert notice.text().startswith("Our answer\n==========\n")
 
 
+def test_the_sender_is_warned_when_their_template_is_passed_over(tmp_path):
+    (tmp_path / "notice.html").write_text("<p>Our statutory statement.</p>")
+    deployment = worked_example()
+    deployment.directory = tmp_path
+    writer, person = NoticeWriter(Auditor(deployment)), deployment.schema.read(APPLICANT)
+
+    whole, partial = (writer.for_advice(person, [], is_partial=each) for each in (False, True))
+
+    assert (whole.text(), whole.warnings) == ("Our statutory statement.\n", [])
+    assert "statutory" not in partial.text()
+    assert "no place for is_partial" in partial.warnings[0]
+
+
 @pytest.mark.parametrize(
     ("template", "cause"),
     [

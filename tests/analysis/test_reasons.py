@@ -111,6 +111,47 @@ def test_a_value_is_not_called_too_low_against_good_sense():
     assert sentences(deploy(table, model, known), person) == ["Debt ratio: 0.0233."]
 
 
+@pytest.mark.parametrize(
+    ("settings", "slope", "value", "sentence"),
+    [
+        ({"label": "the tenure", "unit": "months"}, 1, 3, "Tenure too short (3 months)."),
+        ({"label": "loan term", "unit": "months"}, -1, 48, "Loan term too long (48 months)."),
+        ({"unit": "%", "special": [-9]}, 1, -9, "X: no value on file (code -9)."),
+        ({"special": [0]}, 1, 0, "X not known."),
+        (
+            {"unit": "%", "plausible": [0, 150]}, -1, 8500,
+            "X too high (8,500%). That figure looks wrong, so please ask us to check it.",
+        ),
+    ],
+)  # fmt: skip
+def test_a_reason_reads_as_the_applicant_would_say_it(settings, slope, value, sentence):
+    model = linear_model({"x": slope}, -25 * slope)
+    deployment = deploy(pd.DataFrame({"x": np.arange(1.0, 51)}), model, {"x": settings})
+    notice = NoticeWriter(Auditor(deployment)).for_advice(deployment.schema.read({"x": value}), [])
+    assert [each["sentence"] for each in notice.facts["reasons"]] == [sentence]
+    assert "-9%" not in notice.text()
+
+
+def test_a_low_band_is_called_too_low_although_unknown_scores_best():
+    scores = {"unknown": 1.0, "under 100": 0.0, "over 100": 0.6}
+    scale = {"kind": "category", "categories": [*scores], "ordered": True, "avoid": ["unknown"]}
+    deployment = deploy(
+        pd.DataFrame({"savings": [*scores] * 20}),
+        lambda people: people.savings.map(scores),
+        {"savings": scale | {"change": "up"}},
+    )
+    assert sentences(deployment, {"savings": "under 100"}) == ['Savings too low ("under 100").']
+
+
+def test_a_category_that_sounds_harmless_is_said_to_count_against():
+    history = {"kind": "category", "categories": ["none", "repaid"], "change": "frozen"}
+    table = pd.DataFrame({"history": ["none", "repaid"] * 20})
+    deployment = deploy(table, lambda people: people.history == "none", {"history": history})
+    assert sentences(deployment, {"history": "repaid"}) == [
+        'History: "repaid", which our model rates worse than average.'
+    ]
+
+
 def test_features_under_one_code_count_as_one_reason_in_the_owners_words(folder):
     edit_settings(folder, "reasons.R7", features=["debt", "late"], say="Excessive obligations.")
     notice = NoticeWriter(Auditor(Deployment.load(folder))).write(WEAK | {"income": 30})

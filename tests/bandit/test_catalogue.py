@@ -83,6 +83,15 @@ def test_a_mention_of_a_measure_that_is_not_the_persons_reading_is_no_lever(name
     assert reading_of(name, SYSTOLIC)["change"] == "frozen"
 
 
+def test_the_columns_of_one_entry_each_get_words_of_their_own():
+    names = "NumberOfTime30-59DaysPastDueNotWorse", "NumberOfTimes90DaysLate", "LateFees"
+    assert [reading_of(name, whole(0, 5))["label"] for name in names] == [
+        "number of payments 30 to 59 days late",
+        "number of payments 90 or more days late",
+        "late fees",
+    ]
+
+
 def test_a_clinic_does_not_advise_on_income(tmp_path):
     settings = deploy(patients().assign(income=applicants().income), tmp_path).settings
     assert (settings.advice.audience, settings.features["income"].change) == ("patient", "frozen")

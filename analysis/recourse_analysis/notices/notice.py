@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from recourse_analysis.audit.auditor import Auditor
-from recourse_analysis.notices.reasons import Reasons
-from recourse_analysis.notices.template import plain_text, render
+from recourse_analysis.notices.reasons import Reasons, as_heading
+from recourse_analysis.notices.template import plain_text, render, template_warnings
 from recourse_bandit.advice.blanks import Blanks
 from recourse_bandit.advice.input_warnings import InputWarnings
 from recourse_bandit.advice.values import show_given
@@ -110,12 +110,13 @@ class NoticeWriter:
                 for number, option in enumerate(options)
             ],
             "information": [
-                {"feature": name, "label": feature.label, "value": _plainly(feature, value)}
+                {"feature": name, "label": as_heading(feature), "value": _plainly(feature, value)}
                 for feature, (name, value) in zip(schema.features, values.items(), strict=True)
             ],
             "version": deployment.version,
         }
-        return Notice(facts, deployment.directory, self._reasons.warnings(reasons))
+        warnings = self._reasons.warnings(reasons) + template_warnings(deployment.directory, facts)
+        return Notice(facts, deployment.directory, warnings)
 
     @cached_property
     def _reasons(self) -> Reasons:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from recourse_analysis.notices.shortfalls import Baseline
-from recourse_bandit.advice.values import capitalised, show
+from recourse_bandit.advice.values import capitalised, show, show_given
 from recourse_bandit.deployment.decision_rules import KnockOutRule, read_knock_outs
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.schema.features import Feature, Value
@@ -12,6 +12,7 @@ from recourse_bandit.schema.schema import Person
 MOST_REASONS = 4
 _LEAST_WEIGHT = 0.05
 _BETTER = {"up": 1, "down": -1}
+_TIME_UNITS = "years", "months", "weeks", "days", "hours"
 
 
 class Reason(NamedTuple):
@@ -93,42 +94,53 @@ class Reasons:
                 is_protected = any(
                     self._features[k].settings.protected and losses[k] > 0 for k in group
                 )
-                sentence, code = (
-                    self._sentence(j, values[j], directions[j]),
-                    self._codes.get(feature.name),
-                )
+                sentence = self._sentence(j, values[j], directions[j])
+                weight, code = round(loss / total, 3), self._codes.get(feature.name)
                 reasons.append(
-                    Reason(
-                        feature.name,
-                        values[j],
-                        round(loss / total, 3),
-                        sentence,
-                        is_protected,
-                        code,
-                    )
+                    Reason(feature.name, values[j], weight, sentence, is_protected, code)
                 )
         return reasons
 
     def _sentence(self, column: int, value: Value, direction: float) -> str:
         feature = self._features[column]
-        label, is_unknown = (
-            capitalised(feature.label),
-            value is None or value in feature.settings.special,
-        )
+        label = capitalised(as_heading(feature))
+        is_unknown = value is None or value in feature.settings.special
         approved = self._deployment.settings.reasons.get(self._codes.get(feature.name, ""))
         if approved and (said := approved.if_unknown if is_unknown else approved.say):
             return said
         if is_unknown:
-            return f"{label} not known."
+            return f"{label}: {show_given(feature, value)}." if value else f"{label} not known."
         trend = self._deployment.population.marginals[column].trend
-        if not _can_be_faulted(feature, direction, trend):
-            return f"{label}: {show(feature, value)}."
-        return f"{label} too {'low' if direction > 0 else 'high'} ({show(feature, value)})."
+        if _can_be_faulted(feature, value, direction, trend):
+            sentence = f"{label} too {_fault(feature, direction)} ({show(feature, value)})."
+        elif feature.is_category and not feature.settings.protected:
+            # By itself, a category such as "repaid" does not read as a fault.
+            sentence = f"{label}: {show(feature, value)}, which our model rates worse than average."
+        else:
+            sentence = f"{label}: {show(feature, value)}."
+        plausible = feature.settings.plausible
+        if plausible and not plausible[0] <= feature.encode(value) <= plausible[1]:
+            return f"{sentence} That figure looks wrong, so please ask us to check it."
+        return sentence
 
 
-def _can_be_faulted(feature: Feature, direction: float, trend: int) -> bool:
+def as_heading(feature: Feature) -> str:
+    """A label may be written for the middle of a sentence, as "the age of your account" is."""
+    return feature.label.removeprefix("the ")
+
+
+def _fault(feature: Feature, direction: float) -> str:
+    if feature.settings.unit in _TIME_UNITS:
+        return "short" if direction > 0 else "long"
+    return "low" if direction > 0 else "high"
+
+
+def _can_be_faulted(feature: Feature, value: Value, direction: float, trend: int) -> bool:
     """Call a value too low or too high only where good sense agrees with the model."""
     settings = feature.settings
-    if feature.is_flag or feature.is_category or settings.protected or not direction:
+    if feature.is_flag or settings.protected or not direction:
         return False
+    if feature.is_category:  # only on a scale whose good end is declared, such as bands of savings
+        is_on_scale = value in feature.categories and value not in settings.avoid
+        return is_on_scale and _BETTER.get(settings.change) == direction
     return _BETTER.get(settings.change, trend) in (direction, 0)

@@ -73,10 +73,10 @@ class Baseline:
         directions = np.zeros(len(person))
         for j, feature in enumerate(self._features):
             own = (self._columns == j) & feature.is_amount(self._codes)
-            helps, sides = (
-                np.maximum(gains[own], 0) * self._shares[own],
-                self._codes[own] - person[j],
-            )
+            # A category such as "unknown" is listed first, but is not the low end of its scale.
+            own &= ~np.isin(self._codes, [*map(feature.encode, feature.settings.avoid)])
+            helps = np.maximum(gains[own], 0) * self._shares[own]
+            sides = self._codes[own] - person[j]
             higher, lower = helps[sides > 0].sum(), helps[sides < 0].sum()
             directions[j] = int(higher > 4 * lower) - int(lower > 4 * higher)
         return directions

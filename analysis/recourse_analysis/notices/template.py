@@ -28,23 +28,49 @@ def copy_template(directory: Path) -> Path:
 
 
 def render(directory: Path | None, facts: dict[str, Any]) -> str:
-    path = directory / TEMPLATE_FILE if directory else None
+    source = _own(directory)
+    if source is None or _left_unsaid(source, facts):
+        source = _built_in()
     try:
-        source = path.read_text(encoding="utf-8-sig") if path and path.is_file() else _built_in()
-        return _compile(source if _can_say(source, facts) else _built_in()).render(facts)
+        return _compile(source).render(facts)
     except Exception as error:  # a template's own expressions may raise anything
-        place = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-        raise InvalidInputError(
-            f"{TEMPLATE_FILE}{place}: {str(error).rstrip('.')}. "
-            "Mend the template, or delete it to use the built-in one."
-        ) from None
+        raise _fault(error) from None
 
 
-def _can_say(source: str, facts: dict[str, Any]) -> bool:
+def template_warnings(directory: Path | None, facts: dict[str, Any]) -> list[str]:
+    """Tell the sender if their template is passed over, and with it their statutory statements."""
+    source = _own(directory)
+    if source is None or not (unsaid := _left_unsaid(source, facts)):
+        return []
+    return [
+        f"Your {TEMPLATE_FILE} has no place for {', '.join(unsaid)}, so this notice has the "
+        "built-in wording, without your own statements. Move the file away, run "
+        "`recourse notice-template`, and make your edits again."
+    ]
+
+
+def _left_unsaid(source: str, facts: dict[str, Any]) -> list[str]:
     """A template with no place for these would promise approval, or drop a warning or a wait."""
     needed = [name for name in ("is_partial", "urgent") if facts[name]]
     needed += ["wait_months"] * any(way["wait_months"] for way in facts["ways"])
-    return all(name in source for name in needed)
+    return [name for name in needed if name not in source]
+
+
+def _own(directory: Path | None) -> str | None:
+    if not (directory and (path := directory / TEMPLATE_FILE).is_file()):
+        return None
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise _fault(error) from None
+
+
+def _fault(error: Exception) -> InvalidInputError:
+    place = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
+    return InvalidInputError(
+        f"{TEMPLATE_FILE}{place}: {str(error).rstrip('.')}. "
+        "Mend the template, or delete it to use the built-in one."
+    )
 
 
 def _built_in() -> str:

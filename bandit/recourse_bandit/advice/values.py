@@ -26,8 +26,10 @@ def show(feature: Feature, value: Value) -> str:
 
 
 def show_given(feature: Feature, value: Value) -> str:
-    """Show a person's own value, which may be the table's code for a blank."""
-    return show(feature, None if feature.zero_is_unknown and value == 0 else value)
+    """Show a person's own value, which may be the table's code for a blank or the like."""
+    if value not in feature.settings.special:
+        return show(feature, value)
+    return show(feature, None) if value == 0 else f"no value on file (code {value})"
 
 
 def _number(value: float) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from recourse_bandit.catalogue.names import squashed
 from recourse_bandit.errors import InvalidInputError, suggest
 from recourse_bandit.levers.syntax import explaining, rewrite
 from recourse_bandit.schema.settings import Positive, Range, Section, parse_section
@@ -41,6 +42,7 @@ class Move(Section):
 class Entry(Section):
     role: Role
     label: str | None = None
+    labels: dict[str, str] = {}  # by a column's whole name, where one entry covers several things
     why: str | None = None
     source: str | None = None
     protected: bool = False  # for a clock; the role `protected` implies it
@@ -117,6 +119,9 @@ class Entry(Section):
         ids += [id for text in (*self.only_if, *self.formulas) for id in entries_in(text)]
         ids += [self.outcome_beside] if self.outcome_beside else []
         return ids + (self.during_pregnancy().linked_entries if self.in_pregnancy else [])
+
+    def label_for(self, column: str) -> str | None:
+        return {squashed(name): said for name, said in self.labels.items()}.get(squashed(column))
 
     def during_pregnancy(self) -> "Entry":
         keys: dict[str, Any] = (

@@ -28,7 +28,9 @@ def declared(match: Match) -> Keys:
         "habit": entry.habit,
         "say": entry.say,
     }
-    if entry.label and not match.repeats and (match.is_named or entry.role != "clock"):
+    if own_label := entry.label_for(column.name):
+        keys["label"] = own_label
+    elif entry.label and not match.repeats and (match.is_named or entry.role != "clock"):
         keys["label"] = entry.label
     if not column.categories:
         keys |= _watched(match)
