@@ -76,11 +76,8 @@ def play(
     run = Run(rounds)
     rng, stage = default_rng([world.seed, PEOPLE_STREAM]), world.stage(policy, conditions, run)
     acts, works, kept, waits = rng.random((rounds, 4)).T
-    times, law, post = (
-        np.arange(rounds) / conditions.per_day,
-        conditions.law(),
-        _Post(stage, conditions),
-    )
+    times, law = np.arange(rounds) / conditions.per_day, conditions.law()
+    post = _Post(stage, conditions)
     delays = [law.draw(waits, times, groups, improved) for improved in (False, True)]
     further = conditions.outcome_law().draw(rng.random(rounds), times, groups, True)
 

@@ -13,7 +13,7 @@ from tests.support.generated import (
     patients,
     whole,
 )
-from tests.support.tables import reading_of
+from tests.support.tables import reading_of, settings_of
 
 SYSTOLIC, DIASTOLIC = whole(100, 175), whole(60, 99)
 
@@ -85,7 +85,8 @@ def test_a_mention_of_a_measure_that_is_not_the_persons_reading_is_no_lever(name
 
 def test_the_columns_of_one_entry_each_get_words_of_their_own():
     names = "NumberOfTime30-59DaysPastDueNotWorse", "NumberOfTimes90DaysLate", "LateFees"
-    assert [reading_of(name, whole(0, 5))["label"] for name in names] == [
+    settings = settings_of(applicants().assign(**dict.fromkeys(names, whole(0, 5))))
+    assert [settings[name]["label"] for name in names] == [
         "number of payments 30 to 59 days late",
         "number of payments 90 or more days late",
         "late fees",

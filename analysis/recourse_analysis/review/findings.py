@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from math import isnan
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -99,7 +100,7 @@ def review(
             *(f"exactly one of {', '.join(group)}" for group in settings.advice.one_hot),
         ],
         "changes": _how_often([advice for _, advice in plans]),
-        "without_plan": _without_plan(answers),
+        "without_plan": _without_plan(deployment, answers),
         "urgent": sum(bool(advice.urgent) for _, advice in answers),
         "missing": dict(
             Counter(name for _, advice in answers for name in advice.missing).most_common()
@@ -155,21 +156,25 @@ def _how_often(plans: list[Advice]) -> list[Json]:
     return rows
 
 
-def _without_plan(answers: list[Answered]) -> Json:
+def _without_plan(deployment: Deployment, answers: list[Answered]) -> Json:
     stuck = [(line, advice) for line, advice in answers if advice.status == "no_action"]
-    reasons = Counter(
-        "a blank could change the result"
-        if advice.missing
-        else "a lever has no known value"
-        if "Without a known value" in (advice.reason or "")
-        else "no lever has room to move, or none that the model rewards"
-        for _, advice in stuck
-    )
+    reasons = Counter(_why_no_plan(deployment, advice) for _, advice in stuck)
     return {
         "people": len(stuck),
         "reasons": dict(reasons.most_common()),
         "examples": [{"line": line, **_plan(advice)} for line, advice in stuck[:_EXAMPLES_WITHOUT]],
     }
+
+
+def _why_no_plan(deployment: Deployment, advice: Advice) -> str:
+    if advice.missing:
+        return "a blank could change the result"
+    assert advice.record.personal
+    values = advice.record.personal.values
+    levers = (each for each in deployment.schema.features if each.settings.is_lever)
+    if any(isnan(lever.amount(values[lever.name])) for lever in levers):
+        return "a lever has no known value"
+    return "no lever has room to move, or none that the model rewards"
 
 
 def _samples(plans: list[Answered]) -> list[Answered]:

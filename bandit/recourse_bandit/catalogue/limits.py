@@ -6,6 +6,7 @@ from typing import Any
 from recourse_bandit.catalogue.columns import moves_of
 from recourse_bandit.catalogue.recognition import Match
 from recourse_bandit.schema.settings import Category
+from recourse_bandit.support.rounding import to_digits
 
 DIRECTIONS = {"lower": "down", "higher": "up"}
 _OFFERED_SHARE = 0.01  # of the rows; a rarer term is a special deal or a slip
@@ -63,7 +64,7 @@ def _span(match: Match, number: float | None) -> float | None:
 
 
 def _round(number: float) -> float:
-    return float(f"{number:.4g}") if number % 1 else number
+    return to_digits(number, 4) if number % 1 else number
 
 
 def _watched(match: Match) -> Keys:
@@ -123,7 +124,7 @@ def _number_lever(match: Match) -> Keys:
         return {"pace": entry.pace}
     pace = _span(match, entry.pace)
     if entry.pace_of_typical:
-        pace = float(f"{entry.pace_of_typical * column.typical:.2g}")
+        pace = to_digits(entry.pace_of_typical * column.typical, 2)
     keys: Keys = {
         "pace": pace,
         "pace_share": entry.pace_share,
@@ -136,7 +137,7 @@ def _number_lever(match: Match) -> Keys:
     reaches = yearly, keys["max_step"], (entry.max_share or 0) * column.typical
     precision = column.settings.get("precision") or 0
     for reach in filter(None, reaches):
-        precision = min(precision, float(f"{reach / _MISSES_IN_REACH:.2g}"))
+        precision = min(precision, to_digits(reach / _MISSES_IN_REACH, 2))
     return keys | {"precision": 0 if entry.at_once or entry.offered else precision}
 
 

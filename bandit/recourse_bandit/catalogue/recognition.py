@@ -42,9 +42,7 @@ class Match:
 class Recognition:
     domain: str | None = None
     matches: dict[str, Match] = field(default_factory=dict)
-    misfits: dict[str, str] = field(
-        default_factory=dict
-    )  # name -> the entry its values did not fit
+    misfits: dict[str, str] = field(default_factory=dict)  # name -> the entry that did not fit
 
     @property
     def is_clinical(self) -> bool:
@@ -85,14 +83,7 @@ def recognise(
             if is_about_pregnancy and match.entry.in_pregnancy:
                 match = replace(match, entry=match.entry.during_pregnancy())
             result.matches[name] = match
-        elif misfit := next(
-            (
-                each
-                for each in found
-                if each.unit is _MISFIT and each.is_named and not result.is_foreign(each)
-            ),
-            None,
-        ):
+        elif misfit := _named_misfit(found, result):
             result.misfits[name] = misfit.entry.label or misfit.id.replace("_", " ")
     _settle_repeats(result)
     _find_later_events(result)
@@ -135,9 +126,8 @@ class _Finder:
         """Spell a name so that spaces, the order of its words and fillers do not matter."""
         parts = words(name).split()
         kept = parts if is_alias else [word for word in parts if word not in self._fillers]
-        return {squashed(name), "".join(kept), " ".join(sorted(kept)), " ".join(sorted(parts))} - {
-            ""
-        }
+        keys = {squashed(name), "".join(kept), " ".join(sorted(kept)), " ".join(sorted(parts))}
+        return keys - {""}
 
 
 def _domain_of(columns: Iterable[list[Match]]) -> str | None:
@@ -149,6 +139,12 @@ def _domain_of(columns: Iterable[list[Match]]) -> str | None:
             votes[work] += max((3 if each.entry.is_measured else 1 for each in fitting), default=0)
     work, count = votes.most_common(1)[0]
     return work if count >= 3 else None
+
+
+def _named_misfit(found: list[Match], table: Recognition) -> Match | None:
+    """Return an entry whose name the column has, although its values do not fit."""
+    named = (each for each in found if each.is_named and not table.is_foreign(each))
+    return next((each for each in named if each.unit is _MISFIT), None)
 
 
 def _precedence(match: Match, table: Recognition) -> tuple[bool, ...]:

@@ -11,8 +11,9 @@ from recourse_bandit.models.classes import favourable_class
 from recourse_bandit.onboarding import misreadings
 from recourse_bandit.onboarding.choices import Choices
 from recourse_bandit.onboarding.encodings import Encoding, possible_encodings
-from recourse_bandit.onboarding.history import History, Labels
+from recourse_bandit.onboarding.history import History
 from recourse_bandit.onboarding.judging import Judged, Sample, judge, scored_columns
+from recourse_bandit.onboarding.labels import Labels
 from recourse_bandit.onboarding.owner_model import OwnerModel
 from recourse_bandit.onboarding.reproduction import Check, Reference, settle, spelled_as_usual
 from recourse_bandit.schema.features import plain

@@ -9,7 +9,7 @@ from recourse_bandit.onboarding.name_hints import is_share
 from recourse_bandit.population.outliers import quartiles
 from recourse_bandit.schema.settings import marks_flag
 from recourse_bandit.support.arrays import Floats, Ints
-from recourse_bandit.support.rounding import round_as_said
+from recourse_bandit.support.rounding import round_as_said, to_digits
 
 FEW_VALUES = 12
 _SMALL_COUNT = 20  # steps across the safe range; so few can be hit exactly
@@ -34,8 +34,8 @@ def describe_amounts(name: str, values: Floats, zero_is_missing: bool = False) -
     if is_small_count or low == high:
         return settings
     # Outliers would make an amount seem harder to hit than it is.
-    settings["precision"] = _two_digits(np.clip(amounts, low, high).std() / 10)
-    largest = max(_two_digits(_LARGEST_STEP_IN_SDS * _usual_spread(amounts)), step or 0)
+    settings["precision"] = to_digits(np.clip(amounts, low, high).std() / 10, 2)
+    largest = max(to_digits(_LARGEST_STEP_IN_SDS * _usual_spread(amounts), 2), step or 0)
     return settings | {"max_step": largest if largest < high - low else None}
 
 
@@ -43,10 +43,6 @@ def _usual_spread(amounts: Floats) -> float:
     """Return the standard deviation, or less where a rich few stretch it beyond most people."""
     first, third = quartiles(amounts)
     return float(min(amounts.std(), (third - first) / _NORMAL_QUARTILE_RANGE or np.inf))
-
-
-def _two_digits(value: float) -> float:
-    return float(f"{value:.2g}")
 
 
 def _special_codes(name: str, values: Floats, zero_is_missing: bool) -> list[float]:

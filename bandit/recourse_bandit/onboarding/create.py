@@ -23,16 +23,15 @@ from recourse_bandit.onboarding.amounts import FEW_VALUES
 from recourse_bandit.onboarding.choices import Choices, flag
 from recourse_bandit.onboarding.columns import find_unit
 from recourse_bandit.onboarding.features import Columns
-from recourse_bandit.onboarding.folder import check_destination, drafting, lasting_choices
+from recourse_bandit.onboarding.folder import check_destination, drafting
 from recourse_bandit.onboarding.history import (
     HELD_OUT_SHARE,
     History,
-    Labels,
-    find_labels,
     split_history,
     verifier_training_set,
 )
 from recourse_bandit.onboarding.judging import draw_sample, judge, scored_columns
+from recourse_bandit.onboarding.labels import Labels, find_labels
 from recourse_bandit.onboarding.links import Evidence, LinkFinder
 from recourse_bandit.onboarding.owner_model import OwnerModel
 from recourse_bandit.onboarding.quality import measure_quality
@@ -47,7 +46,7 @@ from recourse_bandit.onboarding.reserve import (
     refits,
 )
 from recourse_bandit.onboarding.roles import Roles
-from recourse_bandit.onboarding.starting import ruled_columns, starting_settings
+from recourse_bandit.onboarding.starting import lasting_choices, ruled_columns, starting_settings
 from recourse_bandit.onboarding.training import check_model_kind, suitable_cutoff, train
 from recourse_bandit.population.population import Population
 from recourse_bandit.schema.features import plain

@@ -82,11 +82,8 @@ class Columns:
         return float(self._frame[name].isna().mean())
 
     def _read(self, name: str) -> Reading:
-        cells, kind, owner = (
-            Cells(self._frame[name]),
-            KINDS.get(self._kinds.get(name, "")),
-            self._owner,
-        )
+        cells, owner = Cells(self._frame[name]), self._owner
+        kind = KINDS.get(self._kinds.get(name, ""))
         doubt = None if kind else reason_to_ignore(cells)
         is_needed = name in (*self._required, *self.ruled) or (
             owner and not self._required and doubt == "the same in every row"

@@ -3,16 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recourse_bandit.deployment.folder import PREVIOUS, load_settings
 from recourse_bandit.errors import InvalidInputError
-from recourse_bandit.onboarding.choices import Choices
-from recourse_bandit.population.population import Population
-from recourse_bandit.population.prototypes import USUAL_COUNT
-from recourse_bandit.schema.schema import schema_of
 from recourse_bandit.schema.settings import SETTINGS_FILE, Settings
 
 _DRAFT = ".draft-"
@@ -32,20 +28,6 @@ def check_destination(directory: Path, rebuild: bool) -> Settings | None:
     ):
         raise InvalidInputError(f"{directory} is in use. Name a new or empty folder.")
     return None
-
-
-def lasting_choices(choices: Choices, earlier: Settings | None, directory: Path) -> dict[str, int]:
-    """Return the seed and the count of prototypes: as given, or else as they were."""
-    seed, count = 0, USUAL_COUNT
-    if earlier:
-        seed, count = earlier.data.seed, earlier.data.prototypes or USUAL_COUNT
-        if not earlier.data.prototypes:  # an older folder shows only how many it got
-            with suppress(InvalidInputError, OSError):
-                count = len(Population.load(directory, schema_of(earlier)).prototypes)
-    return {
-        "seed": seed if choices.seed is None else choices.seed,
-        "prototypes": choices.prototypes or count,
-    }
 
 
 def _is_content(path: Path) -> bool:

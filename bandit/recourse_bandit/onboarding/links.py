@@ -16,6 +16,7 @@ from recourse_bandit.population.prototypes import SMALLEST_GROUP
 from recourse_bandit.schema.features import SHARE, Feature
 from recourse_bandit.schema.schema import Schema
 from recourse_bandit.support.arrays import Floats
+from recourse_bandit.support.rounding import to_digits
 
 _MOST_ROWS, _SCREENED_ROWS, _FEWEST_ROWS = 5000, 1000, 20
 _MOST_SEARCHED = 300  # features; beyond it, trying every three of them takes too long
@@ -208,7 +209,7 @@ class LinkFinder:
         with np.errstate(all="ignore"):
             ratios = self._column(name) / self._evidence.value_of(text)
         ratios = ratios[np.isfinite(ratios) & (ratios != 0)]
-        factor = float(f"{np.median(ratios):.3g}") if len(ratios) else 1
+        factor = to_digits(np.median(ratios)) if len(ratios) else 1
         return text if factor == 1 else f"{factor:.12g} * {text}"
 
     def _line(self, name: str, other: str) -> str | None:

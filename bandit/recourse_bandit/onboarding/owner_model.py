@@ -47,9 +47,8 @@ class OwnerModel:
     def __init__(
         self, given: Any, settings: ModelSettings, kept_with: Settings | None = None
     ) -> None:
-        self.is_kept = (
-            kept_with is not None
-        )  # through a rebuild, with all that was settled about it
+        # A model that is kept through a rebuild keeps all that was settled about it.
+        self.is_kept = kept_with is not None
         self.path, self.function = None, None
         if isinstance(given, str | PathLike):
             self.path, self.function = split_function(given)

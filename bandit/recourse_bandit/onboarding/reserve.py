@@ -17,6 +17,7 @@ from recourse_bandit.onboarding.history import History
 from recourse_bandit.schema.schema import Person
 from recourse_bandit.search import Proposer, read_limits
 from recourse_bandit.support.arrays import Bools, Floats
+from recourse_bandit.support.rounding import to_digits
 
 Rival = Callable[[Floats], Floats]  # how far each row's margin is lower under another version
 Fit = Callable[[Floats, Bools], Any]  # from rows and their outcomes to an estimator
@@ -49,7 +50,7 @@ def measure_reserve(deployment: Deployment, history: History, rivals: Sequence[R
             break
         losses = np.concatenate([rival(np.array(plans)) for rival in rivals])
         reserve = max(float(np.quantile(losses, 1 - _BROKEN_SHARE)), 0.0)
-    return float(f"{reserve:.2g}")
+    return to_digits(reserve, 2)
 
 
 def refits(deployment: Deployment, fit: Fit, history: History, share: float) -> list[Rival]:

@@ -1,10 +1,16 @@
 """The settings that come from the owner's options and an earlier folder, not from the table."""
 
 import ast
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.levers.syntax import explaining, parse
 from recourse_bandit.onboarding.choices import Choices
+from recourse_bandit.population.population import Population
+from recourse_bandit.population.prototypes import USUAL_COUNT
+from recourse_bandit.schema.schema import schema_of
 from recourse_bandit.schema.settings import (
     AdviceSettings,
     LearningSettings,
@@ -32,6 +38,20 @@ def starting_settings(choices: Choices, earlier: Settings | None) -> dict[str, A
     parse_section(AdviceSettings, raw["advice"], "advice")
     parse_section(LearningSettings, raw["learning"], "learning")
     return raw
+
+
+def lasting_choices(choices: Choices, earlier: Settings | None, directory: Path) -> dict[str, int]:
+    """Return the seed and the count of prototypes: as given, or else as they were."""
+    seed, count = 0, USUAL_COUNT
+    if earlier:
+        seed, count = earlier.data.seed, earlier.data.prototypes or USUAL_COUNT
+        if not earlier.data.prototypes:  # an older folder shows only how many it got
+            with suppress(InvalidInputError, OSError):
+                count = len(Population.load(directory, schema_of(earlier)).prototypes)
+    return {
+        "seed": seed if choices.seed is None else choices.seed,
+        "prototypes": choices.prototypes or count,
+    }
 
 
 def _starting_model(choices: Choices, earlier: dict[str, Any]) -> dict[str, Any]:

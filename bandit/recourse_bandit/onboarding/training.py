@@ -12,6 +12,7 @@ from recourse_bandit.population.prototypes import SMALLEST_GROUP
 from recourse_bandit.schema.features import Feature
 from recourse_bandit.schema.schema import Schema
 from recourse_bandit.support.arrays import Bools, Floats
+from recourse_bandit.support.rounding import to_digits
 
 MODEL_KINDS = ("logistic", "forest", "boosting")
 MOST_TRAINING_ROWS = 200_000
@@ -31,7 +32,7 @@ def suitable_cutoff(good: Bools) -> float | None:
     """Refuse those whose chance is below the table's, which weighs both kinds of error alike."""
     share = float(good.mean())
     rarer = min(share, 1 - share)
-    rounded = float(f"{rarer:.2g}")
+    rounded = to_digits(rarer, 2)
     return None if rarer >= _BALANCED else round(rounded if share < 0.5 else 1 - rounded, 10)
 
 

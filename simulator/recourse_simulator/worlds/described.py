@@ -35,11 +35,8 @@ class Description(Section):
         """People start from the chance that the owner's history gives them."""
         schema, population = deployment.schema, deployment.population
         units, width = np.array([each.sd for each in population.marginals]), len(schema)
-        slopes, ceilings, knock_on = (
-            np.zeros(people.shape),
-            np.full(width, np.inf),
-            np.zeros((width, width)),
-        )
+        slopes, ceilings = np.zeros(people.shape), np.full(width, np.inf)
+        knock_on = np.zeros((width, width))
         for name, effect in self.effects.items():
             j = _number(deployment, name)
             slopes[:, j], ceilings[j] = effect.per_sd, effect.levels_off_at or np.inf

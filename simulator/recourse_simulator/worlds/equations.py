@@ -55,9 +55,8 @@ class Equations:
         followed = np.where(shifts == 0, shifts @ self.knock_on * self.units, 0)
         spread = np.where(shifts == 0, self.noise * self.units, deployment.precision)
         is_declared = [each.settings.role != "lever" for each in deployment.schema.features]
-        ends = np.where(is_declared, targets, actions + followed) + spread * rng.standard_normal(
-            len(before)
-        )
+        noise = spread * rng.standard_normal(len(before))
+        ends = np.where(is_declared, targets, actions + followed) + noise
         is_amount = [
             f.takes_any_amount and f.is_amount(code)
             for f, code in zip(deployment.schema.features, before, strict=True)
@@ -94,11 +93,8 @@ class Equations:
         return np.exp(-self.reluctance[person] * costs) * self._helps(person, shifts, is_late)
 
     def _grid(self, person: int, is_late: bool) -> Floats:
-        rules, before, slopes = (
-            self.deployment.rules,
-            self.people[person],
-            self._slopes(is_late)[person],
-        )
+        rules, before = self.deployment.rules, self.people[person]
+        slopes = self._slopes(is_late)[person]
         reaches = np.zeros(len(before))
         for j in np.flatnonzero(rules.mutable & (slopes != 0)).tolist():
             lowest, highest = (each.item() for each in rules.span(j, before[j : j + 1]))

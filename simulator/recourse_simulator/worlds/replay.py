@@ -21,7 +21,7 @@ from recourse_bandit.support.arrays import Floats, Ints
 from recourse_bandit.support.checks import check_within
 from recourse_bandit.tables import Source, find_column
 from recourse_simulator.world import Cast, Given
-from recourse_simulator.worlds.advised import MOST_PEOPLE, AdvisedWorld
+from recourse_simulator.worlds.advised import MOST_PEOPLE, AdvisedWorld, Oracle
 from recourse_simulator.worlds.described import Description
 from recourse_simulator.worlds.groups import split_into_groups
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Takes people before and after an action, row by row; returns each chance of a good outcome.
-Oracle = Callable[["pd.DataFrame", "pd.DataFrame"], Any]
+OwnOracle = Callable[["pd.DataFrame", "pd.DataFrame"], Any]
 Helps = Callable[[Floats, Floats], Floats]  # the same, on rows of codes
 Plans = tuple[Floats, Floats, Ints]  # targets, costs and prototypes
 MOST_ORACLE_ROWS = 10_000
@@ -45,17 +45,15 @@ class Replay:
         table: Source | None = None,
         *,
         proxies: Sequence[str] = (),
-        oracle: Oracle | None = None,
+        oracle: OwnOracle | None = None,
         oracle_noise: float | None = None,
         world: str | PathLike[str] | None = None,
         by: str | None = None,
         people: int = MOST_PEOPLE,
     ) -> None:
         schema = self._schema = deployment.schema
-        self._deployment, self._described = (
-            deployment,
-            Description.read(Path(world)) if world else None,
-        )
+        self._deployment = deployment
+        self._described = Description.read(Path(world)) if world else None
         if world and (proxies or oracle or oracle_noise):
             raise InvalidInputError("A described world takes neither proxies nor an oracle.")
         self._oracle, self._proxies, self._source = oracle, proxies, deployment.source
@@ -73,17 +71,13 @@ class Replay:
         self._held_out = history.people.values[held_out], history.good[held_out]
         if not (oracle or world) and len(set(self._held_out[1])) < 2:
             raise InvalidInputError("The held-out rows need both outcomes. Use a larger table.")
-        self._verifier, self._training = (
-            deployment.verifier,
-            verifier_training_set(deployment, history),
-        )
+        self._verifier = deployment.verifier
+        self._training = verifier_training_set(deployment, history)
         known = order[~np.isin(order, list(history.people.unseen))][: 20 * MOST_PEOPLE]
         refused = known[~deployment.model.approves(history.people.values[known])]
         refused = refused[: min(people, MOST_PEOPLE)]
-        self._people, self._groups = (
-            history.people.values[refused],
-            _groups(deployment, history, by, refused),
-        )
+        self._people = history.people.values[refused]
+        self._groups, self._group_names = _groups(deployment, history, by, refused)
         proposer = Proposer(deployment, ExactSearch(deployment).fallback)
         self._plans = [_valid_plans(proposer.propose(Person(row))) for row in self._people]
         if not any(len(costs) for _, costs, _ in self._plans):
@@ -96,7 +90,7 @@ class Replay:
         rng, deployment, judge = default_rng(seed), self._deployment, None
         if verifier:
             judge = self._verifier or Verifier.fit(self._source, *self._training, seed)
-        oracle: Any
+        oracle: Oracle
         if self._described:
             oracle = self._described.equations(deployment, self._people)
         else:
@@ -104,7 +98,7 @@ class Replay:
             quirks = rng.normal(0, self._noise, len(deployment.population.prototypes) + 1)
             oracle = _Judged(deployment, self._people, self._plans, helps, quirks)
         arrivals = rng.integers(len(self._people), size=rounds)
-        cast = Cast(arrivals, self._groups[0][arrivals], self._groups[1])
+        cast = Cast(arrivals, self._groups[arrivals], self._group_names)
         return AdvisedWorld(seed, cast, deployment, self._people, oracle, judge)
 
     def assumptions(self) -> list[str]:
@@ -181,12 +175,8 @@ class _Judged:
         helps: Helps,
         quirks: Floats,
     ) -> None:
-        self._deployment, self._people, self._helps, self._quirks = (
-            deployment,
-            people,
-            helps,
-            quirks,
-        )
+        self._deployment, self._people = deployment, people
+        self._helps, self._quirks = helps, quirks
         owners = np.repeat(np.arange(len(people)), [len(costs) for _, costs, _ in plans])
         targets, costs, prototypes = map(
             np.concatenate, zip(*(p for p in plans if len(p[1])), strict=True)

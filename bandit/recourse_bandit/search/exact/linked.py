@@ -27,12 +27,9 @@ class LinkedSolver(Solver):
         self._links, rules = plain.deployment.consequences, plain.deployment.rules
         self._horizon = rules.horizon if self._links.moved_by_time else 0
         is_read = rules.linear.matrix != 0
-        self._time_eases_rules = bool(
-            (
-                is_read[:, self._links.moved_by_time].any(axis=1)
-                & is_read[:, rules.mutable].any(axis=1)
-            ).any()
-        )
+        reads_a_clock = is_read[:, self._links.moved_by_time].any(axis=1)
+        reads_a_lever = is_read[:, rules.mutable].any(axis=1)
+        self._time_eases_rules = bool((reads_a_clock & reads_a_lever).any())
 
     def pose(self, people: Floats, question: Question) -> Options:
         return self._plain.pose(people, question)
@@ -42,10 +39,8 @@ class LinkedSolver(Solver):
     ) -> Answers:
         answers = Answers.blank(options.before, UNKNOWN)
         linked = self._with_links(options, model, cautions)
-        columns, starts = (
-            options.spread(options.columns),
-            options.spread(options.before[:, options.columns]),
-        )
+        columns = options.spread(options.columns)
+        starts = options.spread(options.before[:, options.columns])
         needed = each_months(self.deployment.rules.levers, columns, starts, options.values)
         for months in sorted({0, *(round(share * self._horizon) for share in _LENGTHS)}):
             in_time = linked.without(needed > months) if months else linked
