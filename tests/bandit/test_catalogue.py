@@ -196,6 +196,16 @@ def test_known_limits_hold_on_a_column_that_the_owner_opens(tmp_path):
     assert all(max(120, each.before - 20) <= each.after < each.before for each in changes)
 
 
+def test_no_one_just_above_the_goal_is_asked_for_a_trivial_step(tmp_path):
+    deployment = deploy(patients(), tmp_path)
+    steps = {}
+    for pressure in 122, 126:
+        answers = advise_refused(deployment, patients().assign(sysBP=pressure))
+        steps[pressure] = {moves(advice).get("sysBP") for _, advice in answers} - {None}
+    assert not steps[122]
+    assert 120 in steps[126]
+
+
 def test_only_terms_on_offer_are_advised(tmp_path):
     frame = pd.DataFrame({"loan_amnt": 100 * whole(20, 300), "term": 12 * whole(2, 4)})
     table = labelled(frame, -frame.loan_amnt / 8000 - frame.term / 12)
