@@ -198,3 +198,9 @@ def test_faulty_rules_are_refused_with_the_cause(folder, section, values, cause)
     with pytest.raises(InvalidInputError, match=cause):
         edit_settings(folder, section, **values)
         Deployment.load(folder)
+
+
+def test_a_misspelt_column_is_named_beside_the_feature_that_is_missing(folder):
+    schema = Recommender.load(folder).deployment.schema
+    with pytest.raises(InvalidInputError, match="Is 'bankrupy' meant for bankrupt"):
+        schema.read_frame(PEOPLE.rename(columns={"bankrupt": "bankrupy"}))

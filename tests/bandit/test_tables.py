@@ -60,26 +60,7 @@ def test_every_dialect_gives_the_same_values_and_true_lines(text, lines, expecte
 def test_each_of_excels_encodings_keeps_the_accents(codec, names):
     text = "name\tb\r\n" + "".join(f"{name}\t1\r\n" for name in names)
     assume(codec != "cp1252" or not re.search("[éñß][œ€£µ]", names[0]))  # which may be UTF-8 too
-    assert read_table(text.encode(codec)).frame["name"].tolist() == names
-
-
-@pytest.mark.parametrize(
-    ("id", "codec"),
-    [("Łukasz", "cp1250"), ("Dvořák", "cp1250"), ("Yılmaz", "cp1254"), ("ВД-17", "cp1251")],  # noqa: RUF001
-)
-def test_an_id_in_another_code_page_is_set_aside_and_never_misread(id, codec):
-    text = f"id,b\nplain,1\n{id},2\n"
-    table = read_table(text.encode(codec), text=["id"])
-    assert table.frame["id"].tolist() == ["plain"]
-    assert "CSV UTF-8" in table.rejected[3]
-    assert read(text, text=["id"]).frame["id"].tolist() == ["plain", id]
-
-
-def test_a_plain_csv_keeps_ids_that_are_not_in_doubt_and_says_how_it_was_read(caplog):
-    reader._warn_of_code_page.cache_clear()
-    table = read_table("id,town\nMüller,Århus\nZoë,Cádiz\n".encode("cp1252"), text=["id"])
-    assert table.frame.to_dict("list") == {"id": ["Müller", "Zoë"], "town": ["Århus", "Cádiz"]}
-    assert "Windows-1252" in caplog.text
+    assert read_table(text.encode(codec), text=["name"]).frame["name"].tolist() == names
 
 
 def test_the_first_accent_may_come_late():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from types import NoneType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -199,7 +200,10 @@ class Schema:
     def _require(self, given: Iterable[str]) -> None:
         present = {*given, *self._optional}
         if absent := [name for name in self.names if name not in present]:
-            raise InvalidInputError(f"Missing features: {', '.join(absent)}.", absent[0])
+            spare = [str(name) for name in present - self.columns.keys() - self.ignored]
+            alike = get_close_matches(absent[0], spare, n=1, cutoff=0.8)
+            hint = f" Is {quote(alike[0])} meant for {absent[0]}?" if alike else ""
+            raise InvalidInputError(f"Missing features: {', '.join(absent)}.{hint}", absent[0])
 
 
 def schema_of(settings: Settings) -> Schema:

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 
 from recourse_bandit.errors import quote
 from recourse_bandit.support.arrays import Floats
-from recourse_bandit.tables.encoding import may_be_misread
 from recourse_bandit.tables.moments import find_day_first, parse_moment
 from recourse_bandit.tables.numbers import Mark, NumberStyle, agreed_mark
 
@@ -71,17 +70,6 @@ def choose_converters(
         settled = replace(style, fallback_mark=agreed_mark(shown, usual_mark))
         converters[name] = partial(_read_numbers, name, settled)
     return converters
-
-
-def read_ids_in_assumed_code_page(name: str, cells: pa.Array) -> Column:
-    """A misread id would be another person, whom no request or erasure could find."""
-    faults = {
-        place: f"{name} is read as {quote(cell)}, but the file does not say which alphabet it is "
-        'in. In Excel, save it as "CSV UTF-8" or as xlsx.'
-        for place, cell in enumerate(cells.to_pylist())
-        if cell and may_be_misread(cell)
-    }
-    return _read_verbatim(cells)._replace(faults=faults)
 
 
 def _drop_missing(cells: pa.Array) -> pa.Array:

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 from itertools import filterfalse
 from typing import Any
 
-ASSUMED_CODEC = "cp1252"  # a plain CSV does not name its code page
-_RIVAL_CODECS = "cp1250", "cp1254"  # Central European and Turkish
 # Excel's "CSV UTF-8", its plain "CSV" and its "Unicode Text", each with the codec that reads it.
 _CODECS = {
     "utf-8": "utf-8-sig",
-    "windows-1252": ASSUMED_CODEC,
+    "windows-1252": "cp1252",
     "utf-16le": "utf-16",
     "utf-16be": "utf-16",
 }
@@ -37,20 +35,6 @@ def as_text(stream: "io.BufferedReader[Any]") -> io.TextIOWrapper:
     if found == "windows-1252" and _FOREIGN_WORD.search(line):
         raise UnicodeError("The text is in another code page.")
     return io.TextIOWrapper(stream, _CODECS.get(found or "", "utf-8"))
-
-
-def may_be_misread(text: str) -> bool:
-    """Tell whether text that was read in the assumed code page could well stand for another.
-
-    >>> may_be_misread("Müller"), may_be_misread("Dvoøák"), may_be_misread("ÂÄ-17")
-    (False, True, True)
-    """
-    if text.isascii():
-        return False
-    saved, has_latin_letter = text.encode(ASSUMED_CODEC), re.search("[A-Za-z]", text)
-    return not has_latin_letter or any(
-        saved.decode(codec, "replace") != text for codec in _RIVAL_CODECS
-    )
 
 
 def _first_telling_line(blocks: Iterable[bytes]) -> bytes:

@@ -1,30 +1,23 @@
 """The one way in for tables: opens a file of any kind and yields frames of values."""
 
 import io
-import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias, TypeVar
+from typing import IO, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_bandit.tables.columns import (
-    Converter,
-    choose_converters,
-    read_ids_in_assumed_code_page,
-    trim,
-)
+from recourse_bandit.tables.columns import Converter, choose_converters, trim
 from recourse_bandit.tables.delimited import Delimited, count_lines
-from recourse_bandit.tables.encoding import ASSUMED_CODEC, as_text
+from recourse_bandit.tables.encoding import as_text
 from recourse_bandit.tables.layout import Block
 from recourse_bandit.tables.limits import UNLIMITED, Size
 from recourse_bandit.tables.numbers import Mark
@@ -48,12 +41,6 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 class Table:
     frame: pd.DataFrame  # indexed by the line on which each row starts
     rejected: dict[int, str]  # line -> why that row is not in the frame
-
-
-class _Opened(NamedTuple):
-    blocks: Iterator[Block]
-    usual_mark: Mark = Mark.POINT_UNLESS_COMMA
-    is_code_page_assumed: bool = False
 
 
 def replayable(source: AnySource) -> AnySource | bytes:
@@ -85,7 +72,6 @@ def stream_table(
     text: Collection[str] = (),
     moments: Collection[str] = (),
     units: Mapping[str, str | None] | None = None,
-    ids: Collection[str] | None = None,
     chunk_rows: int = CHUNK_ROWS,
     limit: Size = UNLIMITED,
 ) -> Iterator[Table]:
@@ -94,21 +80,16 @@ def stream_table(
     `expected` names find the header, and columns take their spelling; one that is absent is not
     an error. `text` columns, such as identifiers, stay as written. `moments` columns become times
     in UTC. `units` gives the unit that may follow the numbers of a column, such as `%`.
-    `ids` are the `text` columns by which something is looked up, by default all of them.
     A file past `limit` is refused before any row is yielded.
     """
     names = list(dict.fromkeys([*expected, *text, *moments]))
     with ExitStack() as files:
         try:
-            opened = _open(source, files, names, chunk_rows, limit)
-            blocks = map(_drop_empty_rows, opened.blocks)
+            raw, mark = _open(source, files, names, chunk_rows, limit)
+            blocks = map(_drop_empty_rows, raw)
             first = _gather(blocks, HEAD_ROWS)
             head = {name: cells[:HEAD_ROWS] for name, cells in first.columns.items()}
-            converters = choose_converters(head, text, moments, units or {}, opened.usual_mark)
-            if opened.is_code_page_assumed:
-                _warn_of_code_page()
-                for name in text if ids is None else ids:
-                    converters[name] = partial(read_ids_in_assumed_code_page, name)
+            converters = choose_converters(head, text, moments, units or {}, mark)
             for block in _set_totals_aside(first, blocks):
                 yield from _split(_convert(block, converters), chunk_rows)
         except UnicodeError:
@@ -118,40 +99,30 @@ def stream_table(
             ) from None
 
 
-@cache
-def _warn_of_code_page() -> None:
-    """Say it once, since a command opens its file several times."""
-    logging.getLogger(__name__).warning(
-        "The file is not in UTF-8, so it is read as Western European text (Windows-1252). "
-        "That garbles Polish, Czech or Turkish letters. %s",
-        _SAVE_AGAIN,
-    )
-
-
 def _open(
     source: Source, files: ExitStack, expected: Sequence[str], most_rows: int, limit: Size
-) -> _Opened:
-    """Tell the kind of file by its first bytes."""
+) -> tuple[Iterator[Block], Mark]:
+    """Tell the kind of file by its first bytes. Return its rows and its usual decimal mark."""
     if isinstance(source, pd.DataFrame):
-        return _Opened(frame_blocks(source, expected))
+        return frame_blocks(source, expected), Mark.POINT_UNLESS_COMMA
     raw = io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(Path(source))
     stream = files.enter_context(io.BufferedReader(raw))
     signature = stream.peek(4)[:4]
     if signature == b"PK\x03\x04":
         from recourse_bandit.tables.workbook import workbook_blocks
 
-        return _Opened(workbook_blocks(_seekable(stream), expected, most_rows, limit))
+        blocks = workbook_blocks(_seekable(stream), expected, most_rows, limit)
+        return blocks, Mark.POINT_UNLESS_COMMA
     if signature == b"PAR1":
-        return _Opened(parquet_blocks(_seekable(stream), expected, most_rows, limit))
+        blocks = parquet_blocks(_seekable(stream), expected, most_rows, limit)
+        return blocks, Mark.POINT_UNLESS_COMMA
     for start, kind in _UNREAD_KINDS.items():
         if signature.startswith(start):
             raise InvalidInputError(f"The file is {kind}. {_SAVE_AGAIN}")
     rows = count_lines(stream, limit) if limit != UNLIMITED else 0
-    text = as_text(stream)
-    file = Delimited(text, expected)
+    file = Delimited(as_text(stream), expected)
     Size(rows, rows * file.width).check(limit)
-    mark = _MARKS.get(file.separator, Mark.POINT_UNLESS_COMMA)
-    return _Opened(file.blocks(most_rows), mark, text.encoding == ASSUMED_CODEC)
+    return file.blocks(most_rows), _MARKS.get(file.separator, Mark.POINT_UNLESS_COMMA)
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:

@@ -9,7 +9,7 @@ from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.loop.life import follow_up
 from recourse_bandit.records.identity import read_subject_id
-from recourse_bandit.tables import UNLIMITED, Size, find_column, stream_table
+from recourse_bandit.tables import UNLIMITED, Size, find_column, replayable, stream_table
 from recourse_service.bulk.columns import date_column_of, note_unused, subject_column_of
 from recourse_service.bulk.dates import Dates
 from recourse_service.bulk.news_files import (
@@ -20,7 +20,6 @@ from recourse_service.bulk.news_files import (
     attempt,
     cells_of,
     chunks_of,
-    replayable,
 )
 from recourse_service.bulk.rivals import Rivals
 from recourse_service.config import ServiceSettings

@@ -44,11 +44,6 @@ class Receipt:
         return {**self.effects, **rejected, "notes": self.notes}
 
 
-def replayable(source: Source) -> Source:
-    """The head of a file is read twice, which a pipe does not allow."""
-    return source.read_bytes() if isinstance(source, Path) and not source.is_file() else source
-
-
 async def chunks_of(tables: Iterator[Table], receipt: Receipt) -> AsyncIterator[pd.DataFrame]:
     """Where a file breaks off, the error says how much of it has been taken."""
     last_line = 0

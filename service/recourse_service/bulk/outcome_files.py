@@ -14,7 +14,7 @@ from recourse_bandit.loop.casefile import Casefile
 from recourse_bandit.records.identity import day_of, read_subject_id
 from recourse_bandit.schema.labels import outcome_reader
 from recourse_bandit.schema.settings import Settings
-from recourse_bandit.tables import UNLIMITED, Size, find_column, stream_table
+from recourse_bandit.tables import UNLIMITED, Size, find_column, replayable, stream_table
 from recourse_service.bulk.columns import date_column_of, subject_column_of
 from recourse_service.bulk.dates import Dates
 from recourse_service.bulk.decision_sheet import COLUMNS, Row, read_row
@@ -26,7 +26,6 @@ from recourse_service.bulk.news_files import (
     attempt,
     cells_of,
     chunks_of,
-    replayable,
 )
 from recourse_service.bulk.rivals import Rivals
 from recourse_service.config import ServiceSettings
@@ -57,8 +56,7 @@ async def report_outcomes(
     head = await asyncio.to_thread(lambda: next(stream_table(source, names, limit=limit)).frame)
     rivals = Rivals(receipt)
     if "id" in head and "result" in head and not subject_column:
-        tables = stream_table(source, names, text=[*COLUMNS, *Row._fields], ids=["id"])
-        frames = chunks_of(tables, receipt)
+        frames = chunks_of(stream_table(source, names, text=[*COLUMNS, *Row._fields]), receipt)
         dates = Dates("observed_at", zone, receipt.notes)
         if correct:
             await rivals.find(source, names, ["id"])
