@@ -1,6 +1,5 @@
 """Sets a person's new values against their plan."""
 
-from collections.abc import Mapping
 from math import isnan
 from typing import Any
 
@@ -9,9 +8,11 @@ import numpy as np
 from recourse_bandit.advice.advice import Progress
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
+from recourse_bandit.models import Model
 from recourse_bandit.records.decision import ACTED_SHARE, Conduct
-from recourse_bandit.records.personal import Move, Particulars, Record, Steps, Values
+from recourse_bandit.records.personal import Move, Record, Steps, Values
 from recourse_bandit.schema.features import Feature
+from recourse_bandit.schema.schema import Person
 from recourse_bandit.schema.settings import DAYS_PER_MONTH
 from recourse_bandit.support.durations import SECONDS_PER_DAY
 
@@ -46,7 +47,7 @@ def measure(
     decision, personal = plan.decision, plan.personal
     assert personal and decision.trial
     observed_at = max(observed_at, decision.at)
-    is_approved = _is_approved(deployment, personal, values)
+    is_approved = would_approve(deployment, plan, personal.values | values)
     shares = [
         _carried_out(deployment, offer.steps, values, observed_at - decision.at, is_approved)
         for offer in personal.offers
@@ -124,13 +125,17 @@ def _share(feature: Feature, move: Move, now: Any) -> float | None:
     return 1.0 if share >= 1 - noise else 0.0 if share <= noise / 2 else round(share, 2)
 
 
-def _is_approved(deployment: Deployment, personal: Particulars, values: Mapping[str, Any]) -> bool:
-    """Judge the new values, with the plan's for any that were not given."""
-    known = personal.values | dict(values)
+def would_approve(deployment: Deployment, plan: Record, values: Values) -> bool:
+    """Judge values by name, with the cut-off that the plan was made for."""
+    schema = deployment.schema
     try:
-        person = deployment.schema.read({name: known.get(name) for name in deployment.schema.names})
-        model = deployment.model.for_person(person)
-        model = model if personal.cutoff is None else model.with_cutoff(personal.cutoff)
-        return model.approves_one(person.values, model.margins(person.values[None]).item())
+        person = schema.read({name: values.get(name) for name in schema.names})
+        return approves(deployment.model, plan, person)
     except InvalidInputError:
         return False
+
+
+def approves(model: Model, plan: Record, person: Person) -> bool:
+    cutoff, model = plan.personal.cutoff if plan.personal else None, model.for_person(person)
+    model = model if cutoff is None else model.with_cutoff(cutoff)
+    return model.approves_one(person.values, model.margins(person.values[None]).item())

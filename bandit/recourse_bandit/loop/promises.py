@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.loop.casefile import Casefile
-from recourse_bandit.loop.progress import progress_of
+from recourse_bandit.loop.progress import approves, progress_of
 from recourse_bandit.models import Model
 from recourse_bandit.records.personal import Record, Values
 from recourse_bandit.schema.features import Value
@@ -68,33 +68,16 @@ def carried_out(
                 break
 
 
-def would_approve(deployment: Deployment, plan: Record, values: Values) -> bool:
-    """Judge values by name, with the cut-off that the plan was made for."""
-    try:
-        person = deployment.schema.read(
-            {name: values.get(name) for name in deployment.schema.names}
-        )
-        return _approves(deployment.model, plan, person)
-    except InvalidInputError:
-        return False
-
-
 def _objection(deployment: Deployment, model: Model, plan: Record) -> str | None:
     try:
         if not (states := _states(deployment, plan)):
             return None
-        if plan.decision.status == "recommended" and not _approves(model, plan, states[-1]):
+        if plan.decision.status == "recommended" and not approves(model, plan, states[-1]):
             added = ", ".join(_added(deployment, plan))
             return f"{_REFUSED}, with a typical value for {added}." if added else f"{_REFUSED}."
     except InvalidInputError as error:
         return f"The model cannot judge this person. {error}"
     return NOT_PERMITTED if is_forbidden(deployment, plan) else None
-
-
-def _approves(model: Model, plan: Record, person: Person) -> bool:
-    cutoff, model = plan.personal.cutoff if plan.personal else None, model.for_person(person)
-    model = model if cutoff is None else model.with_cutoff(cutoff)
-    return model.approves_one(person.values, model.margins(person.values[None]).item())
 
 
 def _states(deployment: Deployment, plan: Record) -> list[Person]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable, Sequence
 from functools import cache
 from typing import Any
 
-from recourse_bandit.models.introspection import kind
+from recourse_bandit.models.introspection import is_catboost, kind
 from recourse_bandit.schema.features import loose_key
 
 Placement = dict[int, list[Any]]  # the booster's column -> its levels
@@ -37,7 +37,7 @@ def lightgbm_levels(final: Any) -> list[list[Any]]:
 
 def coded_columns(final: Any) -> list[int]:
     """Return the columns that the model takes as categories, whatever their dtype."""
-    if hasattr(final, "get_cat_feature_indices"):
+    if is_catboost(final):
         return list(final.get_cat_feature_indices())
     if kind(final).startswith("LGBM"):
         return [j for j, seen in enumerate(_seen_in_training(final)) if isinstance(seen, set)]

@@ -12,7 +12,7 @@ from recourse_cli.store_options import StoreUrl
 app = typer.Typer()
 _CSV_COLUMNS = (
     *("line", "subject_id", "id", "status", "summary", "cost", "improvement_probability"),
-    *("invalidation_rate", "deadline", "version", "cause", "months"),
+    *("invalidation_rate", "deadline", "version", "cause", "months", "reason"),
 )
 
 

@@ -13,6 +13,7 @@ from recourse_bandit.advice.adviser import Adviser, Request
 from recourse_bandit.errors import ConflictError, InvalidInputError, ModelUnavailableError
 from recourse_bandit.loop import life, promises
 from recourse_bandit.loop.casefile import Casefile
+from recourse_bandit.loop.progress import would_approve
 from recourse_bandit.records.personal import Asked, Promise, Record, Values
 from recourse_bandit.support.durations import SECONDS_PER_DAY
 from recourse_bandit.support.waiting import patiently
@@ -104,7 +105,7 @@ class Asking:
         for plan, values in promises.carried_out(present, casefile, refusal):
             with suppress(ConflictError, ModelUnavailableError):  # that version cannot be opened
                 earlier = await self._versions.open(plan.decision.version, present)
-                if await patiently(promises.would_approve, earlier, plan, values):
+                if await patiently(would_approve, earlier, plan, values):
                     return Promise(plan.id, plan.decision.version)
         return None
 
