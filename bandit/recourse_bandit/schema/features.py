@@ -20,7 +20,10 @@ Value = Category | None
 LARGEST_AMOUNT = 1e15
 LONGEST_CATEGORY = 1000
 SHARE = "share"  # the unit of a number from 0 to 1 that is said as a percentage
-_TRUTH = {"true": 1.0, "false": 0.0}
+# A spreadsheet writes its truth values in its own language.
+_TRUE = "true wahr vrai verdadero verdadeiro vero waar prawda pravda sant"
+_FALSE = "false falsch faux falso onwaar fałsz nepravda falskt"
+_TRUTH = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 _NUMBER_TYPES = (Real, Decimal, np.bool_)
 
 
@@ -48,6 +51,10 @@ def plain(value: Any) -> Any:
     """Return a Python value, with a whole number as an int."""
     value = value.item() if isinstance(value, np.generic) else value
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def decode_amounts(codes: list[float]) -> list[Value]:
+    return [int(code) if code.is_integer() else code if code == code else None for code in codes]
 
 
 class Feature:
@@ -98,7 +105,7 @@ class Feature:
         """Return the user's value for a code. An unseen category has none."""
         if self.is_category:
             return self.categories[int(code)] if code < self.unseen_code else None
-        return None if code != code else float(code) if code % 1 else int(code)
+        return decode_amounts([float(code)])[0]
 
     def is_amount(self, codes: Floats | float) -> Any:
         """Tell which codes advice may start from: not missing, special or unseen."""

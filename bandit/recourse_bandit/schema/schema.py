@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from types import NoneType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from recourse_bandit.errors import InvalidInputError, quote, suggest
-from recourse_bandit.schema.features import Feature, Value, is_blank, loose_key
+from recourse_bandit.schema.features import Feature, Value, decode_amounts, is_blank, loose_key
 from recourse_bandit.schema.settings import FeatureSettings, Settings
 from recourse_bandit.support.arrays import Floats, Ints
 
@@ -159,7 +160,9 @@ class Schema:
 
     def describe(self, person: Person) -> dict[str, Value]:
         """Return a person in the user's own units and category names."""
-        values = [*map(Feature.decode, self.features, person.values.tolist())]
+        values = decode_amounts(codes := person.values.tolist())
+        for j in self._categorical:
+            values[j] = self.features[j].decode(codes[j])
         for j, value in person.unseen.items():
             values[j] = value
         return dict(zip(self.names, values, strict=True))
@@ -197,7 +200,10 @@ class Schema:
     def _require(self, given: Iterable[str]) -> None:
         present = {*given, *self._optional}
         if absent := [name for name in self.names if name not in present]:
-            raise InvalidInputError(f"Missing features: {', '.join(absent)}.", absent[0])
+            spare = [str(name) for name in present - self.columns.keys() - self.ignored]
+            alike = get_close_matches(absent[0], spare, n=1, cutoff=0.8)
+            hint = f" Is {quote(alike[0])} meant for {absent[0]}?" if alike else ""
+            raise InvalidInputError(f"Missing features: {', '.join(absent)}.{hint}", absent[0])
 
 
 def schema_of(settings: Settings) -> Schema:

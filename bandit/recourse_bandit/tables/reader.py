@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from recourse_bandit.tables.numbers import Mark
 from recourse_bandit.tables.typed import frame_blocks, parquet_blocks
 
 Source: TypeAlias = str | PathLike[str] | bytes | pd.DataFrame
+AnySource = TypeVar("AnySource", bound=Source)
 HEAD_ROWS = 5_000  # these settle how each column is read, whatever the size of a chunk
 CHUNK_ROWS = 20_000
 _MARKS = {",": Mark.POINT, ";": Mark.UNKNOWN}  # by separator
@@ -40,6 +41,13 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 class Table:
     frame: pd.DataFrame  # indexed by the line on which each row starts
     rejected: dict[int, str]  # line -> why that row is not in the frame
+
+
+def replayable(source: AnySource) -> AnySource | bytes:
+    """Return a source that can be read more than once, which a pipe cannot."""
+    if isinstance(source, str | PathLike) and not Path(source).is_file():
+        return Path(source).read_bytes()
+    return source
 
 
 def read_table(
