@@ -5,6 +5,9 @@ import json
 import pandas as pd
 import pytest
 
+from recourse_service.storage.backends.base import Write
+from recourse_service.storage.backends.sqlite import SqliteStore
+from recourse_service.storage.keyspace import ERASED, KEPT
 from tests.support.service import after, approved, ask, configure, refused, serving, tell, travel
 
 FORMULA = "=1+1"
@@ -87,7 +90,7 @@ def test_the_tables_agree_with_the_api(recourse, directory, store_url, tmp_path,
     assert plain[0].equals(decisions[plain[0].columns])
 
 
-def test_pages_of_the_log_give_each_decision_once(recourse, directory, tmp_path, monkeypatch):
+def test_small_pages_give_each_decision_once(recourse, directory, tmp_path, monkeypatch):
     monkeypatch.setattr("recourse_service.bulk.extract.run.PAGE", 2)
     with serving(directory) as client:
         answers = fill(client)
@@ -121,3 +124,19 @@ def test_nothing_but_an_extract_is_overwritten(recourse, directory, tmp_path, na
     code, _, error = recourse("extract", directory, folder / name)
     assert (code, cause in error) == (2, True)
     assert [each.read_text() for each in folder.iterdir()] == ["id,income\n1,2\n"]
+
+
+def test_someone_erased_between_two_reads_has_one_row(recourse, directory, tmp_path, monkeypatch):
+    with serving(directory) as client:
+        id = ask(client)["id"]
+    scan = SqliteStore.scan
+
+    async def scan_and_erase(store, low, high, limit):
+        marks = await scan(store, low, high, limit)
+        if low == KEPT:
+            await store.commit([Write(unmark=[KEPT + id], mark=[ERASED + id])])
+        return marks
+
+    monkeypatch.setattr(SqliteStore, "scan", scan_and_erase)
+    recourse("extract", directory, file := tmp_path / "log.parquet")
+    assert pd.read_parquet(file).id.tolist() == [id]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +13,7 @@ from recourse_analysis.reporting.spreadsheet import inert
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.support.files import replacing
 
-Row = tuple[Any, ...]
+Page = list[Sequence[Any]]  # some rows of a table, as the cells of each column
 Columns = Mapping[str, pa.DataType]
 # A moment is given in seconds. `TEXT` is the users' own, and `NAME` is ours.
 MOMENT, NAME, TEXT = pa.timestamp("us", "UTC"), pa.string(), pa.large_string()
@@ -38,27 +38,33 @@ def check_target(path: Path, table: Table) -> None:
 
 
 @contextmanager
-def writing(path: Path, columns: Columns) -> Iterator[Callable[[Sequence[Row]], None]]:
+def writing(path: Path, columns: Columns) -> Iterator[Callable[[Page], None]]:
     """Yield a function that adds rows. The file is private, and appears only once it is whole."""
-    is_csv, held = _is_csv(path), list[pa.RecordBatch]()
+    is_csv, held, held_bytes = _is_csv(path), list[pa.RecordBatch](), 0
     schema = pa.schema({name: NAME if kind == TEXT else kind for name, kind in columns.items()})
     path.parent.mkdir(parents=True, exist_ok=True)
-    make_writer = csv.CSVWriter if is_csv else parquet.ParquetWriter
-    with replacing(path) as file, make_writer(file, schema) as writer:
+    with replacing(path) as file, _writer(file, schema, is_csv) as writer:
 
-        def flush() -> None:
-            writer.write_table(pa.Table.from_batches(held, schema))
-            held.clear()
-
-        def add(rows: Sequence[Row]) -> None:
-            if rows:
-                pairs = zip(zip(*rows, strict=True), columns.values(), strict=True)
-                held.append(pa.record_batch([_array(*pair, is_csv) for pair in pairs], schema))
-                if is_csv or sum(each.get_total_buffer_size() for each in held) > _ROW_GROUP_BYTES:
-                    flush()
+        def add(page: Page) -> None:
+            nonlocal held_bytes
+            pairs = zip(page, columns.values(), strict=True)
+            held.append(pa.record_batch([_array(*pair, is_csv) for pair in pairs], schema))
+            held_bytes += held[-1].get_total_buffer_size()
+            if is_csv or held_bytes > _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(held, schema))
+                held.clear()
+                held_bytes = 0
 
         yield add
-        flush()
+        writer.write_table(pa.Table.from_batches(held, schema))
+
+
+def _writer(file: IO[bytes], schema: pa.Schema, is_csv: bool) -> Any:
+    if is_csv:
+        return csv.CSVWriter(file, schema)
+    # Ids and numbers seldom repeat, so a dictionary of them would only cost time.
+    words = [each.name for each in schema if each.type == NAME and not each.name.endswith("id")]
+    return parquet.ParquetWriter(file, schema, use_dictionary=words)
 
 
 def _array(cells: Sequence[Any], kind: pa.DataType, is_csv: bool) -> pa.Array:

@@ -1,7 +1,9 @@
 """The columns of each table, and its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache
+from types import NoneType
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -16,10 +18,11 @@ from recourse_service.bulk.extract.files import (
     NAME,
     NUMBER,
     TEXT,
-    Row,
+    Page,
     Table,
 )
 
+_Row = tuple[Any, ...]
 _DRAW = {"arm": NAME, "chance": NUMBER, "version": NAME}
 _DECISION = {
     **{"id": NAME, "created_at": MOMENT, "status": NAME, "state": NAME, **_DRAW},
@@ -43,6 +46,16 @@ _OUTCOME = {
 _WHO = {"subject_id": TEXT, "group_by": TEXT, "group": TEXT, "score": NUMBER, "erased": FLAG}
 _MOVE = {"role": NAME, "from": NUMBER, "to": NUMBER, "from_category": TEXT}
 _NO_DRAW = None, None, None
+_NO_ADVICE = (None,) * (len(_DECISION) - [*_DECISION].index("is_randomised"))
+_NO_MOVE = (None,) * len(_MOVE)
+_CATEGORY = str, bool
+_ERASED = None, None, None, None, True
+
+
+class Visit(NamedTuple):
+    news: FollowUp
+    plan: Decision | None
+    subject_id: str | None
 
 
 class Rows:
@@ -61,66 +74,64 @@ class Rows:
             "outcomes": Table(_OUTCOME, {}),
         }
 
-    def decision(self, record: Record) -> Row:
-        made, personal = record.decision, record.personal
-        row: Row = (made.id, made.at, made.status, made.state(self._now), *_draw(made))
-        if trial := made.trial:
-            advice, standing = trial.options[0], made.standing
-            taken, conduct = standing.option, standing.conduct
-            row += (
-                *(trial.control is not None, trial.is_repeat, standing.counts, trial.avoids_gaming),
-                *(advice.cost, trial.months, advice.expected, len(trial.options)),
-                *(taken, conduct and conduct.shares[taken or 0], made.due, made.outcome),
-                standing.fate and standing.fate.is_good,
-                standing.replaced and standing.replaced.by,
+    def decisions(self, records: Sequence[Record]) -> Page:
+        page = _as_page([_decision(record.decision, self._now) for record in records])
+        if self._is_personal:
+            page += _as_page([*map(_who, records)])
+            page += self._values(
+                [each.personal.values if each.personal else {} for each in records]
             )
-        else:
-            row += (None,) * (len(_DECISION) - len(row))
-        if not self._is_personal:
-            return row
-        if personal is None:
-            return (*row, None, None, None, None, True, *self._values({}))
-        who = personal.subject_id, *(made.group or (None, None)), personal.score, False
-        return (*row, *who, *self._values(personal.values))
+        return page
 
-    def changes(self, record: Record) -> Iterator[Row]:
-        made, draw = record.decision, _draw(record.decision)
-        for option, lesson in enumerate(made.trial.options if made.trial else ()):
-            moves = _moves(record.personal, option)
-            for axis, shift in lesson.change.items():
-                feature, category = self._read_axis(axis)
-                change = "switch" if category else "raise" if shift > 0 else "lower"
-                size = None if category else shift
-                row = (made.id, *draw, option, feature, change, category, size)
-                yield (*row, *_ends(moves.pop(feature, None))) if self._is_personal else row
-            for move in moves.values():  # these are kept only in the person's own units
-                row = (made.id, *draw, option, move.feature, None, _category(move.after), None)
-                yield (*row, *_ends(move))
+    def changes(self, records: Sequence[Record]) -> Page:
+        rows, own_moves = list[_Row](), list[Move | None]()
+        for record in records:
+            made = record.decision
+            plan = made.id, *_draw(made)
+            for option, lesson in enumerate(made.trial.options if made.trial else ()):
+                moves = _moves(record.personal, option)
+                for axis, shift in lesson.change.items():
+                    feature, category = self._read_axis(axis)
+                    change = "switch" if category else "raise" if shift > 0 else "lower"
+                    size = None if category else shift
+                    rows.append((*plan, option, feature, change, category, size))
+                    own_moves.append(moves.pop(feature, None))
+                for move in moves.values():  # these are kept only in the person's own units
+                    rows.append((*plan, option, move.feature, None, _category(move.after), None))
+                    own_moves.append(move)
+        return _as_page(rows) + (_as_page([*map(_ends, own_moves)]) if self._is_personal else [])
 
-    def follow_up(self, news: FollowUp, plan: Decision | None, subject_id: str | None) -> Row:
-        row: Row = (news.id, news.plan, *(_draw(plan) if plan else _NO_DRAW))
-        row += news.observed_at, news.reported_at
-        if plan and (conduct := news.conduct):
-            row += conduct.shares[plan.standing.option or 0], conduct.has_acted, conduct.is_approved
-        else:
-            row += None, None, None
-        return (*row, subject_id, *self._values(news.values)) if self._is_personal else row
+    def follow_ups(self, visits: Sequence[Visit]) -> Page:
+        page = _as_page([_follow_up(visit.news, visit.plan) for visit in visits])
+        if self._is_personal:
+            page.append([visit.subject_id for visit in visits])
+            page += self._values([visit.news.values for visit in visits])
+        return page
 
-    def outcomes(self, made: Decision) -> Iterator[Row]:
-        if report := made.standing.report:
-            source = "reported" if made.standing.told else "derived"
-            dates = made.at, report.observed_at, report.reported_at
-            yield made.id, *_draw(made), report.result, source, *dates
+    def outcomes(self, records: Sequence[Record]) -> Page:
+        return _as_page([row for record in records if (row := _outcome(record.decision))])
 
-    def _values(self, values: Values) -> Row:
-        """Values that fit no column of today's version go into the last cell, as JSON."""
-        others, cells = values.copy(), list[Value]()
+    def _values(self, people: list[Values]) -> Page:
+        """Values that fit no column of today's version go into the last, as JSON."""
+        page, misfits = Page(), set().union(*people) - self._is_number.keys()
         for name, is_number in self._is_number.items():
-            value = others.pop(name, None)
-            if is_number and isinstance(value, str):
-                others[name], value = value, None
-            cells.append(None if value is None else float(value) if is_number else str(value))
-        return (*cells, orjson.dumps(others).decode() if others else None)
+            cells = [values.get(name) for values in people]
+            kinds = set(map(type, cells))
+            if is_number and str in kinds:
+                misfits.add(name)
+                cells = [None if isinstance(cell, str) else cell for cell in cells]
+            if not kinds <= {(kind := float if is_number else str), NoneType}:
+                cells = [None if cell is None else kind(cell) for cell in cells]
+            page.append(cells)
+        return [*page, [self._others(values) if misfits else None for values in people]]
+
+    def _others(self, values: Values) -> str | None:
+        others = {
+            name: value
+            for name, value in values.items()
+            if name not in self._is_number or (self._is_number[name] and isinstance(value, str))
+        }
+        return orjson.dumps(others).decode() if others else None
 
     def _split_axis(self, axis: str) -> tuple[str, str | None]:
         """An axis is a feature, or `feature=category`. Either part may itself hold an `=`."""
@@ -131,7 +142,58 @@ class Rows:
         return feature, axis[len(feature) + 1 :] or None
 
 
-def _draw(made: Decision) -> Row:
+def _as_page(rows: list[_Row]) -> Page:
+    return [*zip(*rows, strict=True)]
+
+
+def _decision(made: Decision, now: float) -> _Row:
+    row = made.id, made.at, made.status, made.state(now), *_draw(made)
+    if (trial := made.trial) is None:
+        return row + _NO_ADVICE
+    advice, standing = trial.options[0], made.standing
+    taken, conduct = standing.option, standing.conduct
+    return (
+        *row,
+        trial.control is not None,
+        trial.is_repeat,
+        standing.counts,
+        trial.avoids_gaming,
+        advice.cost,
+        trial.months,
+        advice.expected,
+        len(trial.options),
+        taken,
+        conduct and conduct.shares[taken or 0],
+        made.due,
+        made.outcome,
+        standing.fate and standing.fate.is_good,
+        standing.replaced and standing.replaced.by,
+    )
+
+
+def _who(record: Record) -> _Row:
+    if (personal := record.personal) is None:
+        return _ERASED
+    return personal.subject_id, *(record.decision.group or (None, None)), personal.score, False
+
+
+def _follow_up(news: FollowUp, plan: Decision | None) -> _Row:
+    draw = _draw(plan) if plan else _NO_DRAW
+    row = news.id, news.plan, *draw, news.observed_at, news.reported_at
+    if not (plan and (conduct := news.conduct)):
+        return *row, None, None, None
+    return *row, conduct.shares[plan.standing.option or 0], conduct.has_acted, conduct.is_approved
+
+
+def _outcome(made: Decision) -> _Row | None:
+    if (report := made.standing.report) is None:
+        return None
+    source = "reported" if made.standing.told else "derived"
+    dates = made.at, report.observed_at, report.reported_at
+    return made.id, *_draw(made), report.result, source, *dates
+
+
+def _draw(made: Decision) -> _Row:
     if made.trial is None:
         return None, None, made.version
     return "control" if made.trial.control else "policy", made.trial.options[0].chance, made.version
@@ -143,16 +205,16 @@ def _moves(personal: Particulars | None, option: int) -> dict[str, Move]:
     return {move.feature: move for move in personal.offers[option].steps.moves}
 
 
-def _ends(move: Move | None) -> Row:
+def _ends(move: Move | None) -> _Row:
     if move is None:
-        return (None,) * len(_MOVE)
+        return _NO_MOVE
     role = "action" if move.is_action else "consequence"
     return role, _number(move.before), _number(move.after), _category(move.before)
 
 
 def _number(value: Value) -> float | None:
-    return None if value is None or isinstance(value, str | bool) else float(value)
+    return None if value is None or isinstance(value, _CATEGORY) else float(value)
 
 
 def _category(value: Value) -> str | None:
-    return str(value) if isinstance(value, str | bool) else None
+    return str(value) if isinstance(value, _CATEGORY) else None

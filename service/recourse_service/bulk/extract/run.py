@@ -7,31 +7,17 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from msgspec import Struct
-
 from recourse_bandit.records.personal import FollowUp, Record
-from recourse_service.bulk.extract.files import Row, check_target, writing
-from recourse_service.bulk.extract.rows import Rows
+from recourse_service.bulk.extract.files import Page, check_target, writing
+from recourse_service.bulk.extract.rows import Rows, Visit
 from recourse_service.storage import keyspace
 from recourse_service.storage.backends.base import StoreUnavailableError
 from recourse_service.storage.backup import has_erasure
 from recourse_service.storage.casefiles import read_subject
-from recourse_service.storage.codec import Form
 from recourse_service.storage.ledger import PAGE, Ledger
-from recourse_service.storage.records import load_decisions, load_records
+from recourse_service.storage.records import load_decisions, load_heads, load_records
 
 _log = logging.getLogger(__name__)
-
-
-class _Named(Struct):
-    id: str
-
-
-class _Entry(Struct):
-    """Just enough of a log entry to find its decision. Passing over the rest is quicker."""
-
-    kind: str
-    decision: _Named | None = None
 
 
 async def extract_tables(
@@ -58,18 +44,19 @@ async def extract_tables(
             for name, table in rows.tables.items()
         }
 
-        def write(name: str, page: list[Row]) -> None:
-            writers[name](page)
-            counts[name] += len(page)
+        def write(name: str, page: Page) -> None:
+            if page and (count := len(page[0])):
+                writers[name](page)
+                counts[name] += count
 
-        async for records in _decisions(ledger, length, is_personal):
-            write("decisions", [rows.decision(each) for each in records])
-            write("changes", [row for each in records for row in rows.changes(each)])
-            write("outcomes", [row for each in records for row in rows.outcomes(each.decision)])
+        async for records in _decisions(ledger, is_personal):
+            write("decisions", rows.decisions(records))
+            write("changes", rows.changes(records))
+            write("outcomes", rows.outcomes(records))
             advance(len(records))
-        async for page in _follow_ups(ledger, rows, is_personal):
-            write("follow-ups", page)
-            advance(len(page))
+        async for visits in _follow_ups(ledger, is_personal):
+            write("follow-ups", rows.follow_ups(visits))
+            advance(len(visits))
     if is_personal and await has_erasure(ledger, length):
         _log.warning("People were erased during this extract, which may hold them. Run it again.")
     with suppress(StoreUnavailableError):  # a full store can still be read
@@ -77,22 +64,24 @@ async def extract_tables(
     return {paths[name]: counts[name] for name in rows.tables}
 
 
-async def _decisions(ledger: Ledger, length: int, is_personal: bool) -> AsyncIterator[list[Record]]:
-    """The log names each decision once, whatever happens to it meanwhile."""
-    ids, form = list[str](), Form[_Entry](_Entry, ledger.meta.phrases)
-    for start in range(0, length, PAGE):
-        entries = map(form.unpack, await ledger.store.read_log(start, min(PAGE, length - start)))
-        ids += [each.decision.id for each in entries if each.kind == "decided" and each.decision]
-        if len(ids) >= PAGE or start + PAGE >= length:
-            if is_personal:
-                yield [record for record in await load_records(ledger, ids) if record]
-            else:
-                yield [Record(made, None) for made in await load_decisions(ledger, ids) if made]
-            ids = []
+async def _decisions(ledger: Ledger, is_personal: bool) -> AsyncIterator[list[Record]]:
+    load, start = load_records if is_personal else load_heads, ""
+    while ids := await _ids_from(ledger, start):
+        yield [record for record in await load(ledger, ids) if record]
+        start = f"{ids[-1]} "
         await asyncio.sleep(0)  # SQLite never waits, and Ctrl-C needs a turn
 
 
-async def _follow_ups(ledger: Ledger, rows: Rows, is_personal: bool) -> AsyncIterator[list[Row]]:
+async def _ids_from(ledger: Ledger, start: str) -> list[str]:
+    """An erasure moves a mark from the first list to the second, so this order misses none."""
+    ids = list[str]()
+    for prefix in keyspace.KEPT, keyspace.ERASED:
+        marks = await ledger.store.scan(prefix + start, keyspace.under(prefix)[1], PAGE)
+        ids += [mark.removeprefix(prefix) for mark in marks]
+    return sorted(dict.fromkeys(ids))[:PAGE]
+
+
+async def _follow_ups(ledger: Ledger, is_personal: bool) -> AsyncIterator[list[Visit]]:
     async for marks in ledger.pages(*keyspace.under(keyspace.HELD)):
         held = map(keyspace.held_row, marks)
         tokens = {key: holder.subject for holder, key in held if keyspace.is_news(key)}
@@ -104,7 +93,7 @@ async def _follow_ups(ledger: Ledger, rows: Rows, is_personal: bool) -> AsyncIte
         plans = await load_decisions(ledger, [news.plan or "" for _, news in found])
         subjects = await _subject_ids(ledger, [*{*tokens.values()}]) if is_personal else {}
         yield [
-            rows.follow_up(news, plan, subjects.get(token))
+            Visit(news, plan, subjects.get(token))
             for (token, news), plan in zip(found, plans, strict=True)
         ]
         await asyncio.sleep(0)
