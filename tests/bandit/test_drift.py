@@ -25,6 +25,6 @@ def test_a_fall_that_was_first_dated_too_early_raises_one_alarm():
 
 @pytest.mark.parametrize(("day", "shift"), [(2000, -0.3), (1150, 0.3)])
 def test_a_later_fall_or_a_recovery_has_its_own_alarm(day, shift):
-    drift = watched(-0.3 * (DAYS >= 1000) + shift * (DAYS >= day))
+    drift = watched(-0.3 * (DAYS >= 1000) + shift * (day <= DAYS))
     assert drift.alarms == 2
     assert drift.shift == pytest.approx(shift, abs=0.1)

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from recourse_bandit.delays.curve import RESULTS, DelayCurve, DelayLog
 from recourse_bandit.delays.report_clock import ReportClock
-from recourse_bandit.deployment.deployment import Deployment
+from recourse_bandit.deployment.description import Description
 from recourse_bandit.learning.intervals import NO_INTERVAL, Interval, with_interval, worth_in_people
 from recourse_bandit.learning.lessons import teaches, to_outcome
 from recourse_bandit.learning.targets import AS_SENT, LOGGED, Choice, read_target
@@ -42,7 +42,7 @@ class _Log(NamedTuple):
 class Evaluation:
     """A fold over the log, like a learner."""
 
-    def __init__(self, deployment: Deployment, policies: Sequence[str]) -> None:
+    def __init__(self, deployment: Description, policies: Sequence[str]) -> None:
         self._asked = list(policies)
         self._targets = {name: read_target(name, deployment) for name in [LOGGED, *policies]}
         self._delays = DelayLog(deployment.settings.learning.window_days)
@@ -105,19 +105,19 @@ class Evaluation:
 
     def _revise(self, row: int, decision: Decision) -> None:
         at, standing = self._at[row], decision.standing
-        self._count(row, -1)
-        counts = teaches(decision, standing)
+        counted, counts = self._results[row] != _NOT_GIVEN, teaches(decision, standing)
+        self._count_result(row, -1)
+        if counts != counted:
+            self._delays.give(at, counts - counted)
         self._results[row] = _SILENT if counts else _NOT_GIVEN
         if counts and (outcome := to_outcome(standing.report)):
             self._clock.hear(at, outcome.observed_at, outcome.reported_at)
             self._results[row] = RESULTS.index(outcome.result)
             self._delay[row] = self._clock.delay(at, outcome)
-        self._count(row, 1)
+        self._count_result(row, 1)
 
-    def _count(self, row: int, count: int) -> None:
-        if (result := self._results[row]) != _NOT_GIVEN:
-            self._delays.give(self._at[row], count)
-        if result >= 0:
+    def _count_result(self, row: int, count: int) -> None:
+        if (result := self._results[row]) >= 0:
             self._delays.report(self._at[row], self._delay[row], RESULTS[result], count)
 
     def _evaluate(

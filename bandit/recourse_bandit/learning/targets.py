@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from recourse_bandit.deployment.deployment import Deployment
+from recourse_bandit.deployment.description import Description
 from recourse_bandit.errors import InvalidInputError, quote, suggest
 from recourse_bandit.policies import POLICIES
 from recourse_bandit.records.decision import Lesson
@@ -31,7 +31,7 @@ AS_SENT: dict[int, float] = {0: 1.0}  # this very object: the lot itself is the 
 Target = Callable[[Choice], Chances]
 
 
-def read_target(name: str, deployment: Deployment) -> Target:
+def read_target(name: str, deployment: Description) -> Target:
     if name == LOGGED:
         return lambda choice: AS_SENT
     if name in POLICIES:

@@ -24,14 +24,13 @@ def evaluate(
     import time
 
     from recourse_analysis.committee.wording import evaluation_sentence
-    from recourse_bandit.deployment.deployment import Deployment
+    from recourse_bandit.deployment.description import load_description
     from recourse_cli.output import print_json, progress, say
     from recourse_service.oversight import evaluation
     from recourse_service.storage.ledger import Ledger
 
-    deployment = Deployment.load(directory)
-
     async def read(ledger: Ledger) -> list[dict[str, Any]]:
+        deployment = load_description(directory, ledger.settings)
         with progress("Evaluating", await ledger.store.log_length()) as advance:
             return await evaluation.evaluate(ledger, deployment, [policy], time.time(), advance)
 

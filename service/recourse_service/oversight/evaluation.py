@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from recourse_bandit.deployment.deployment import Deployment
+from recourse_bandit.deployment.description import Description
 from recourse_bandit.errors import InvalidInputError
 from recourse_bandit.learning.evaluation import Evaluation
 from recourse_service.storage.codec import Codec
@@ -15,7 +15,7 @@ USUAL_POLICIES = "nearest", "random"
 
 async def evaluate(
     ledger: Ledger,
-    deployment: Deployment,
+    deployment: Description,
     policies: Sequence[str],
     now: float,
     advance: Callable[[int], None] = lambda entries: None,

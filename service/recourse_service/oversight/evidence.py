@@ -5,9 +5,7 @@ from pathlib import Path
 from time import time
 from typing import Any
 
-from recourse_bandit.deployment.description import Description
-from recourse_bandit.population.population import Population
-from recourse_bandit.schema.schema import schema_of
+from recourse_bandit.deployment.description import load_description
 from recourse_service.decisions.counts import Tally
 from recourse_service.oversight.fairness import judge_fairness
 from recourse_service.runtime.learning import Learning
@@ -21,8 +19,7 @@ def evidence_of(learning: Learning, tally: Tally, now: float) -> dict[str, Any]:
 
 
 async def read_evidence(directory: Path, ledger: Ledger) -> dict[str, Any]:
-    settings, follower = ledger.settings, Follower(ledger)
-    description = Description(settings, Population.load(directory, schema_of(settings)))
+    description, follower = load_description(directory, ledger.settings), Follower(ledger)
     await follower.add(partial(Learning, description))
     await follower.add(partial(Tally, follower[Learning].settings.zone))
     await follower.finish()
