@@ -1,6 +1,6 @@
-"""Flipsets and decision notices. Nothing here is recorded, and nothing teaches the learner."""
+"""Decision notices. Nothing here is recorded, and nothing teaches the learner."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from fastapi import Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
 from recourse_analysis.audit.auditor import Auditor
-from recourse_analysis.audit.flipsets import MOST_ITEMS, Sets
 from recourse_analysis.notices import USUAL_WAYS, Notice, NoticeWriter
 from recourse_analysis.reporting.page import CONTENT_POLICY
 from recourse_bandit.advice.adviser import MOST_ALTERNATIVES
@@ -17,33 +16,17 @@ from recourse_bandit.schema.features import Value
 from recourse_bandit.schema.settings import Audience
 from recourse_bandit.support.waiting import in_thread
 from recourse_service.decisions.recommend import Ask
-from recourse_service.decisions.requests import Body, Question, Range, Scalar, SubjectId, parse
+from recourse_service.decisions.requests import Range
 from recourse_service.decisions.turns import only
 from recourse_service.http import Call, Json, open_to
 from recourse_service.http.answers import Change
+from recourse_service.http.subject import Subject
 from recourse_service.oversight.letters import notice_of
 
 asking = open_to("ask", "Notices")
 reading = open_to("read", "Notices")
 Format = Literal["html", "text", "json"]
-Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 _NOTICE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}, "text/plain": {}}}}
-
-
-class Subject(Body):
-    """The fields mean what they do in a request for advice, and are checked as they are there."""
-
-    features: dict[str, Scalar]
-    subject_id: SubjectId | None = None
-    fixed: list[str] = Field(default_factory=list)
-    max_changes: int | None = None
-    max_invalidation: float | None = None
-
-
-class FlipsetQuestion(Subject):
-    count: Count = 5
-    cost: Literal["log-shift", "total-shift", "max-shift", "l1"] = "log-shift"
-    sets: Sets = Field("minimal", description="How the sets of changed features must differ.")
 
 
 class NoticeQuestion(Subject):
@@ -55,23 +38,6 @@ class NoticeQuestion(Subject):
         le=MOST_ALTERNATIVES + 1,
         description="How many ways to approval to offer.",
     )
-
-
-class FlipsetItem(BaseModel):
-    changes: list[Change]
-    keep: list[str] = Field(description="The features that must stay as they are.")
-    months: int | None
-    wait_months: int
-    cost: float
-    score_after: float
-    invalidation_rate: float
-
-
-class Flipset(BaseModel):
-    status: Literal["found", "impossible", "unknown", "already_favourable"]
-    score: float
-    items: list[FlipsetItem]
-    reason: str | None = Field(description="Why there are no items.")
 
 
 class Reason(BaseModel):
@@ -109,33 +75,11 @@ class NoticeFacts(BaseModel):
     warnings: list[str] = Field(description="For whoever sends the notice, to read first.")
 
 
-@asking.post("/v1/flipsets", response_model=Flipset)
-async def find_flipset(call: Call, question: FlipsetQuestion) -> Json:
-    """List a person's cheapest actions, each with a different set of changed features.
-
-    Only the limits in the request apply, not the deployment's defaults for advice.
-    """
-    auditor = call.service.active.auditor
-    person = auditor.deployment.schema.read(question.features)
-    flipset = await in_thread(
-        auditor.flipset,
-        person,
-        question.count,
-        cost=question.cost,
-        sets=question.sets,
-        fixed=question.fixed,
-        max_changes=question.max_changes,
-        max_invalidation=question.max_invalidation,
-        cutoff=(await call.service.read(call.service.active, _as_question(question))).cutoff,
-    )
-    return Json(flipset.to_json())
-
-
 @asking.post("/v1/notices", response_model=NoticeFacts, responses=_NOTICE)
 async def write_notice(call: Call, question: NoticeQuestion, format: Format = "html") -> Response:
     """Write a refused person's notice, with their pending advice or what they would get now."""
     limits = {"ranges": question.ranges, "max_cost": question.max_cost}
-    asked = _as_question(question, alternatives=question.count - 1, **limits)
+    asked = question.as_dry_run(alternatives=question.count - 1, **limits)
     service, active = call.service, call.service.active
     request = replace(await service.read(active, asked), keeps_plan=True)
     advice = only(await service.ask_all(active, [Ask(request, is_dry_run=True)], call.caller.name))
@@ -153,11 +97,6 @@ async def get_notice(call: Call, id: str, format: Format = "html") -> Response:
         if deployment is not active.deployment:
             writer = NoticeWriter(Auditor(deployment))
     return _respond(await in_thread(notice_of, writer, advice, active.settings.zone), format)
-
-
-def _as_question(subject: Subject, **more: Any) -> Question:
-    fields = {name: getattr(subject, name) for name in Subject.model_fields}
-    return parse(Question, fields | more | {"dry_run": True})
 
 
 def _respond(notice: Notice | None, format: Format) -> Response:
