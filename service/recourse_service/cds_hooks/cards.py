@@ -11,6 +11,7 @@ from recourse_analysis.committee.wording import footing
 from recourse_bandit.advice.advice import Advice, Option
 from recourse_bandit.advice.values import show_given
 from recourse_bandit.advice.wording import in_months
+from recourse_bandit.learning.uplift import FEWEST_OUTCOMES
 from recourse_bandit.records.identity import day_of
 from recourse_service.cds_hooks.dangers import find_dangers
 from recourse_service.cds_hooks.findings import Finding
@@ -115,6 +116,7 @@ class Cards:
         chances = [option.improvement_probability for option in options]
         is_partial = advice.status == "partial"
         remarks = [
+            *advice.remarks,
             wording.to_supply(advice.missing),
             *([_NOT_ENOUGH] if is_partial else [wording.phrases.assumption, advice.reason]),
             _TRYING if max(chances) > chances[0] else None,
@@ -158,11 +160,8 @@ class Cards:
         assert trial
         taken = advice.record.decision.standing.option
         lesson = trial.options[taken or 0 if len(advice.options) == 1 else place]
-        evidence = {
-            row["feature"]: _evidence(row)
-            for row in self._active.learner.evidence(lesson)["changes"]
-            if row["outcomes"]
-        }
+        known = self._active.learner.evidence(lesson)
+        evidence = {row["feature"]: _evidence(row) for row in known["changes"] if row["outcomes"]}
         lines = [
             change.sentence
             + evidence.get(change.feature, " No outcomes are known yet.")
@@ -171,8 +170,11 @@ class Cards:
         ]
         if option.months:
             lines.append(f"Allow about {in_months(option.months)}.")
-        chance = f"{option.improvement_probability:.0%} estimated chance of acting and improving"
-        return _section(f"Option {place + 1}: {chance}", lines)
+        title = f"Option {place + 1}"
+        if known["outcomes"] >= FEWEST_OUTCOMES:  # before that, the chance is the learner's guess
+            chance = option.improvement_probability
+            title += f": {chance:.0%} estimated chance of acting and improving"
+        return _section(title, lines)
 
     def _basis(self, advice: Advice) -> str:
         decision, personal, lines = advice.record.decision, advice.record.personal, []

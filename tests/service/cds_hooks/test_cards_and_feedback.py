@@ -98,6 +98,11 @@ def test_a_dangerous_value_gets_a_critical_card_even_where_the_verdict_is_favour
     assert card["summary"].startswith("See a clinician promptly: blood glucose as low as 40 mg/dL")
 
 
+def test_advice_names_a_high_value_that_needs_a_clinician(sqlite_client):
+    *_, card = cards(sqlite_client, found={GLUCOSE: bundle(glucose(220))})
+    assert "Have a clinician look at your high blood glucose" in card["detail"]
+
+
 def test_accepting_records_the_pick_and_no_outcome(client):
     (card,) = cards(client, found={GLUCOSE: bundle(glucose(112))})
     assert send(client, accepted(card, 1), accepted(card, 1)).json() == {"applied": 2}
@@ -166,8 +171,11 @@ def test_a_card_gives_every_verdict_with_the_outcomes_behind_it(sqlite_client, m
     for verdict in get_args(Verdict):
         own = row | {"verdict": verdict, "outcomes_needed": 200 if verdict == "unclear" else None}
         learner = sqlite_client.service.active.learner
-        monkeypatch.setattr(learner, "evidence", lambda _, own=own: {"changes": [own]})
+        monkeypatch.setattr(
+            learner, "evidence", lambda _, own=own: {"changes": [own], "outcomes": 90}
+        )
         shown[verdict] = cards(sqlite_client)[0]["detail"]
 
     assert all("rests on 70 outcomes" in detail for detail in shown.values())
+    assert "estimated chance" in shown["helps"] and "estimated chance" not in card["detail"]
     assert "does harm" in shown["harms"] and "about 200 more" in shown["unclear"]
