@@ -9,7 +9,7 @@ from recourse_bandit.deployment.folder import load_settings
 from recourse_bandit.onboarding import edit_settings
 from recourse_service.storage.backends.base import StoreUnavailableError
 from tests.support.generated import patient
-from tests.support.service import ask, configure, serving, status
+from tests.support.service import ask, configure, serving, status, travel
 
 OPEN_STRESS = {"stress": {"change": "down", "min": 35, "pace": 20}}
 
@@ -110,6 +110,36 @@ def test_risky_edits_get_cautions(admin):
     assert cautions.keys() == edits.keys()
     for name, words in ("BPMeds", "medicine"), ("sysBP", "below 90"), ("glucose", "only go down"):
         assert words in cautions[name]
+
+
+def test_a_limit_inside_the_range_that_is_left_alone_gets_a_caution(admin):
+    columns = preview(admin, features={"sysBP": {"min": 110}}).json()["columns"]
+    assert [text for each in columns for text in each["cautions"]] == [
+        "Anyone from 90 mmHg to 120 mmHg is left alone, though the limit is 110 mmHg."
+    ]
+
+
+def test_an_edit_is_blamed_only_for_the_plans_that_it_lapses_itself(admin, folder):
+    def plan(name, other, **values):
+        answer = ask(admin, features=patient(smoker=0, **values), fixed=[other], subject_id=name)
+        assert [each["feature"] for each in answer["changes"]] == [name]
+        return answer
+
+    def blamed(**features):
+        return [
+            each["subject_id"] for each in save(admin, features=features).json()["lapses"]["plans"]
+        ]
+
+    first = plan("sysBP", "glucose", age=62)
+    plan("glucose", "sysBP", age=75)
+    travel(admin, 100)  # overdue plans are still open
+    configure(folder, model={"cutoff": 0.9999})
+    admin.post("/v1/model/reload").raise_for_status()
+    assert "would refuse" in admin.get(f"/v1/recommendations/{first['id']}").json()["lapsed"]
+
+    assert blamed(stress={"label": "strain"}) == []
+    assert blamed(glucose={"change": "frozen"}) == ["glucose"]
+    assert blamed(sysBP={"change": "frozen"}) == ["sysBP"]
 
 
 def test_of_two_workers_that_save_at_once_one_is_refused(admin, folder):

@@ -34,5 +34,8 @@ async def preview_setup(call: Call, draft: Draft) -> Json:
 
 @admin.post("/v1/setup", response_model=dict[str, Any])
 async def save_setup(call: Call, edits: Revision) -> Json:
-    """Save all the edits or none, log them, and serve the new version."""
+    """Save all the edits or none, log them, and serve the new version.
+
+    `lapses` lists the open plans that the rules permitted until this edit.
+    """
     return Json(await call.state.editor.save(edits, edits.revision, call.caller.name))

@@ -11,6 +11,7 @@ from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.population.marginals import Marginal
 from recourse_bandit.schema.features import Feature
 from recourse_bandit.schema.settings import FeatureSettings, Settings
+from recourse_service.setup.formula_words import formulas_in_words
 
 _USUAL = 0.01, 0.5, 0.99  # quantiles
 
@@ -22,7 +23,8 @@ def describe_columns(deployment: Deployment, saved: Settings) -> list[dict[str, 
             "name": feature.name,
             "label": feature.label,
             "role": role_of(feature),
-            "limits": [] if role_of(feature) == "fixed" else limits_of(feature),
+            "limits": _limits(feature),
+            "formulas": formulas_in_words(feature, deployment.schema),
             "in_table": _in_table(feature, marginal),
             "cautions": list(_cautions(feature, saved.features[feature.name])),
             "settings": deployment.settings.features[feature.name].model_dump(),
@@ -32,6 +34,14 @@ def describe_columns(deployment: Deployment, saved: Settings) -> list[dict[str, 
             deployment.schema.features, deployment.population.marginals, strict=True
         )
     ]
+
+
+def _limits(feature: Feature) -> list[str]:
+    """Leave out the formulas, which are said in words of their own."""
+    if role_of(feature) in ("fixed", "derived"):
+        return []
+    without = feature.settings.model_copy(update={"only_if": None, "follows": None})
+    return limits_of(Feature(feature.name, without))
 
 
 def _in_table(feature: Feature, marginal: Marginal) -> list[str] | None:
@@ -55,6 +65,10 @@ def _cautions(feature: Feature, saved: FeatureSettings) -> Iterator[str]:
         return
     if settings.change == "any":
         yield "Advice may go either way, as the model likes, even where that does harm."
+    goal = settings.min if settings.change == "down" else settings.max
+    if (ends := settings.healthy) and goal is not None and ends[0] < goal < ends[1]:
+        low, high, limit = (show(feature, value) for value in (*ends, goal))
+        yield f"Anyone from {low} to {high} is left alone, though the limit is {limit}."
     least, most = settings.healthy or (settings.urgent_below, settings.urgent_from)
     if settings.change != "up" and least is not None and (settings.min or 0) < least:
         yield f"Advice may go below {show(feature, least)}, which is not healthy."

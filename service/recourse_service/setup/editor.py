@@ -21,6 +21,7 @@ from recourse_service.runtime.reload import Reloader, rehearse
 from recourse_service.runtime.service import Service, directory_of
 from recourse_service.setup.columns import describe_columns
 from recourse_service.setup.edits import Edits, apply_edits, differences, signed
+from recourse_service.setup.lapses import lapses_under
 from recourse_service.setup.samples import Sample, draft_of
 from recourse_service.storage.backends.base import StoreUnavailableError
 
@@ -62,8 +63,9 @@ class Editor:
             if current != revision:
                 raise ConflictError(_STALE, "revision")
             new, version = apply_edits(old, edits), service.deployment.version
+            lapses = None
             if changes := differences(old, new, edits):
-                await in_thread(self._try_out, new)
+                lapses = await lapses_under(await in_thread(self._try_out, new), service)
                 day = day_of(service.clock(), ServiceSettings.of(new).zone)
                 earlier = self._write(signed(old, changes, by, str(day)), revision)
                 try:
@@ -73,7 +75,7 @@ class Editor:
                         file.write(earlier)
                     raise
                 await self._reloader.reload(by)
-        return {"version": service.deployment.version, "changes": changes}
+        return {"version": service.deployment.version, "changes": changes, "lapses": lapses}
 
     def _read(self) -> tuple[str, Settings]:
         """The revision comes first, so that a change between the two readings counts as stale."""
@@ -86,14 +88,15 @@ class Editor:
             self._sample = basis, Sample(draft_of(served, saved))
         return {"columns": describe_columns(draft, saved), **self._sample[1].preview(draft, column)}
 
-    def _try_out(self, settings: Settings) -> None:
+    def _try_out(self, settings: Settings) -> Deployment:
         """Saving serves the whole folder, so it must hold the very model that is in use."""
         held, served = Deployment.load(self._directory), self._service.deployment
         if not held.has_model_of(served.version) or held.population.id != served.population.id:
             raise ConflictError(
                 "The folder holds another model than the one in use. Reload the service first."
             )
-        rehearse(Deployment(settings, held.population, held.source, self._directory))
+        rehearse(draft := Deployment(settings, held.population, held.source, self._directory))
+        return draft
 
     def _write(self, sections: Sections, revision: str) -> bytes:
         """Return what the file held."""

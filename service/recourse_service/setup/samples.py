@@ -70,7 +70,6 @@ class Sample:
                 "status": new.advice.status,
                 "urgent": new.advice.urgent if offer else [],
                 "text": text,
-                "remarks": new.advice.remarks if offer else [],
                 "before": earlier if text != earlier else None,
             }
             ranked.append((rank, plan))
@@ -104,7 +103,8 @@ class Sample:
         for _, person in self._people:
             advice = recommender.advise(person, alternatives=_ALTERNATIVES)
             offers = advice.record.personal.offers if advice.record.personal else []
-            told.append(_Told(advice, [(offer, wording.plan(offer.steps)) for offer in offers]))
+            texts = [" ".join([wording.plan(offer.steps), *advice.remarks]) for offer in offers]
+            told.append(_Told(advice, list(zip(offers, texts, strict=True))))
         return told
 
 
