@@ -16,14 +16,14 @@ from benchmarks.service_scale import DECISIONS, fill_store
 from benchmarks.serving import cpu_seconds, credit_deployment
 from recourse_bandit import Deployment
 from recourse_service.runtime.service import open_service
-from tests.support.browser import chromium, find_chromium, open_console
+from tests.support.browser import chromium, decisions_of, find_chromium, open_console
 from tests.support.clinic import GLUCOSE, SERVICE, bundle, glucose, patient_view, write_clinic
 from tests.support.processes import Service
 
 FEW = 1000
 REPEATS = 40
 # Timed in the page, from leaving for an address until what it shows is laid out.
-_OPEN = """async ([address, selector]) => {
+_OPEN = """async ([address, selector, state]) => {
     const shown = (wanted) => new Promise((resolve) => {
         const watch = new MutationObserver(() => {
             if (document.querySelector(wanted)?.offsetHeight) resolve(watch.disconnect());
@@ -31,7 +31,8 @@ _OPEN = """async ([address, selector]) => {
         watch.observe(document.body, {childList: true, subtree: true});
     });
     const start = performance.now();
-    location.hash = address;
+    history.pushState(state, "", address);
+    dispatchEvent(new Event("hashchange"));
     await shown(selector);
     const seconds = (performance.now() - start) / 1000;
     location.hash = "#/upload";
@@ -52,25 +53,27 @@ def compare(stores: dict[int, Path]) -> Iterator[Row]:
         services = {size: stack.enter_context(Service(path)) for size, path in stores.items()}
         browser = stack.enter_context(chromium())
         tabs = {size: browser.new_page() for size in stores}
-        newest = {}
+        ids, state = {}, {"find": "applicant-500"}  # a search is kept out of the address
         for size, service in services.items():
             open_console(tabs[size], service, "admin")
-            newest[size] = service.client.get("/v1/recommendations").json()["items"][0]["id"]
+            ids[size] = {
+                "newest": service.client.get("/v1/recommendations").json()["items"][0]["id"],
+                "person": decisions_of(service, state["find"])[0]["id"],
+            }
         for name, address, selector in (
             ("Oversee", "#/oversee", ".totals"),
             ("Follow up", "#/follow-up", ".decisions"),
-            ("one decision", "#/decision/{}", ".option"),
-            ("a person", "#/person/applicant-500", ".history"),
-            ("a search", "#/follow-up?find=applicant-500", ".decisions"),
-            ("a returning person's form", "#/advise/applicant-500", ".option"),
+            ("one decision", "#/decision/{newest}", ".option"),
+            ("a person", "#/person/{person}", ".history"),
+            ("a search", "#/follow-up", ".decisions"),
+            ("a returning person's form", "#/advise/{person}", ".option"),
         ):
             times: dict[int, list[float]] = {size: [] for size in stores}
             before = {size: cpu_seconds(service) for size, service in services.items()}
             for _ in range(REPEATS):
                 for size, tab in tabs.items():
-                    times[size].append(
-                        tab.evaluate(_OPEN, [address.format(newest[size]), selector])
-                    )
+                    place = [address.format(**ids[size]), selector, name == "a search" and state]
+                    times[size].append(tab.evaluate(_OPEN, place))
             for size, service in services.items():
                 wait, cpu = median(times[size]), (cpu_seconds(service) - before[size]) / REPEATS
                 ratio = (

@@ -11,6 +11,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
+_VIOLATIONS = "axe.run({resultTypes: ['violations'], iframes: false}).then((all) => all.violations)"
 
 
 def find_chromium():
@@ -101,12 +102,10 @@ def download(page, button):
 
 
 def faults_of(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
-    return [
-        (fault["id"], node["html"])
-        for fault in found.response["violations"]
-        for node in fault["nodes"]
-    ]
+    if not page.evaluate("'axe' in window"):  # loading it takes as long as running it
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate(_VIOLATIONS)
+    return [(fault["id"], node["html"]) for fault in found for node in fault["nodes"]]
 
 
 def fits(page):

@@ -12,7 +12,7 @@ const MESSAGES = {
   503: "The service cannot reach its records at the moment. Try again shortly.",
 };
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(message, status, field) {
     super(message);
     Object.assign(this, { status, field });

@@ -2,10 +2,13 @@
 
 import { decisionPath, get, personPath, post } from "./api.js";
 import { session } from "./session.js";
+import { featureNamed, isUnknown } from "./words.js";
 
 export const isPlan = (decision) => Boolean(decision.deadline);
 export const isOpen = ({ state }) => state === "pending" || state === "expired";
 export const isUnsettled = (decision) => isOpen(decision) || decision.state === "awaiting_outcome";
+export const isWithdrawn = ({ state }) => state === "not_shown" || state === "replaced";
+export const hasActed = ({ carried_out: share }) => share >= 0.5;
 export const optionsOf = (decision) => [decision, ...decision.alternatives];
 
 /** Return the option that a decision's outcome counts towards. */
@@ -20,7 +23,32 @@ export async function findPerson(reference) {
   });
 }
 
+/** Return the reference of the person whom a decision was made for. */
+export async function referenceOf(id) {
+  const { subject_id: reference, erased } = await get(decisionPath(id));
+  if (reference) return reference;
+  throw new Error(
+    erased
+      ? "This person’s values have been erased."
+      : "This decision was made without a reference.",
+  );
+}
+
 export const latestPlan = (person) => person?.decisions.findLast(isPlan);
+
+/** Return a person's latest plan, or else their latest decision, seen from their latest values. */
+export function planOf(person) {
+  const plan = latestPlan(person) ?? person.decisions.at(-1);
+  const isBlank = (name) => isUnknown(featureNamed(name), person.features[name]);
+  const isFollowedUp = person.follow_ups.some((each) => each.plan === plan.id);
+  return new Decision(plan, {
+    progress: plan.progress,
+    urgent: person.urgent,
+    warnings: isFollowedUp ? [] : plan.warnings.filter((text) => !plan.urgent.includes(text)),
+    missing: plan.missing.filter(isBlank),
+    remarks: isFollowedUp ? [] : plan.remarks,
+  });
+}
 
 /** Tells of a "change" whenever `data` is new, and of "reported" after a change made here. */
 export class Decision extends EventTarget {

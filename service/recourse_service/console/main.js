@@ -1,6 +1,6 @@
 // Shows the page that the address names, if the key's roles allow it.
 
-import { addressOf, readAddress } from "./address.js";
+import { addressOf, noteAddress, readAddress } from "./address.js";
 import { get } from "./api.js";
 import { fill, focus, h } from "./dom.js";
 import { advisePage } from "./pages/advise.js";
@@ -32,9 +32,8 @@ const kept = new Map();
 
 function show(content) {
   fill(main, content);
-  // A browser's history keeps titles, and a heading may be a person's reference.
   const heading = main.querySelector("h1");
-  document.title = `${heading.dataset.title ?? heading.textContent} · Recourse`;
+  document.title = `${heading.textContent} · Recourse`;
   scrollTo(0, 0);
   focus(main.querySelector(".sign-in input") ?? heading, { preventScroll: true });
 }
@@ -59,7 +58,7 @@ function route() {
   if (!session.deployment) return;
   const tabs = PAGES.filter((each) => each.tab && session.may(each.role));
   const address = readAddress();
-  const isNamed = (each) => each.path === address.path && (each.tab || address.argument);
+  const isNamed = (each) => each.path === address.path && (each.tab || address.id);
   const current = address.path ? PAGES.find(isNamed) : tabs[0];
   const link = (each) =>
     h(
@@ -84,7 +83,7 @@ function showFrame() {
 }
 
 function signOut() {
-  history.replaceState(null, "", location.pathname); // the address may name a person
+  noteAddress(location.pathname); // the next to sign in must not land on this person
   session.end();
 }
 

@@ -2,7 +2,8 @@
 
 import { session } from "./session.js";
 
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
+const MONTH = (365.25 / 12) * DAY;
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
 const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
@@ -23,6 +24,15 @@ export const STATES = {
   no_action: "No advice found",
 };
 
+export const ROLES = {
+  lever: "Can be advised",
+  clock: "Moves with time",
+  derived: "Follows other values",
+  fixed: "Never advised on",
+};
+
+export const roleOf = ({ change, role }) => (change === "frozen" ? "fixed" : role);
+
 const TERMS = new Map(Object.entries({ ...STATES, none: STATES.pending, correct: REPLACE }));
 
 /** The service puts its own terms in backticks. Say them as the screen does. */
@@ -41,6 +51,9 @@ function inZone(locale, dateStyle, moment) {
 }
 
 export const date = (moment) => inZone("en-GB", "medium", moment);
+/** Return the month, such as "Sep 2027", that lies so many months after a moment. */
+export const monthAfter = (moment, months) =>
+  date(Date.parse(moment) + months * MONTH).replace(/^\d+ /, "");
 /** Return a date as year-month-day, which is how Swedish writes it. */
 export const isoDay = (moment = Date.now()) => inZone("sv", "short", moment);
 

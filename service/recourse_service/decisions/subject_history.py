@@ -43,7 +43,8 @@ async def describe_subject(
             seconds = (report.observed_at if report else now) - plan.decision.at
             advice.progress = progress_of(deployment, steps, latest, seconds)
         facts = {"features": personal.values, "limits": personal.asked} if personal else {}
-        decisions.append(to_json(advice, now) | msgspec.to_builtins(facts))
+        picked = {"picked": plan.decision.standing.picked}
+        decisions.append(to_json(advice, now) | picked | msgspec.to_builtins(facts))
         values += [(plan.decision.at, personal.values)] if personal else []
     values += [(each.observed_at, each.values) for each in news if isinstance(each, FollowUp)]
     values.sort(key=lambda dated: dated[0])

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from recourse_bandit.deployment.deployment import Deployment
+from recourse_bandit.learning.uplift import FEWEST_OUTCOMES
 from recourse_bandit.schema.features import Feature
 from recourse_bandit.schema.schema import Person
 from recourse_service.http import Call, Json, open_to
@@ -76,6 +77,7 @@ async def describe_deployment(call: Call) -> Json:
             "group_columns": call.service.active.group_columns,
             "advice": deployment.settings.advice.model_dump(),
             "control_share": deployment.settings.learning.control_share,
+            "has_learned": call.service.active.learner.evidence()["outcomes"] >= FEWEST_OUTCOMES,
             "banner": call.service.settings.banner,
             "example": example_person(deployment),
             "caller": {"name": call.caller.name, "roles": sorted(call.caller.roles)},

@@ -17,25 +17,42 @@ def browser():
         yield browser
 
 
+def watch(page, faults):
+    """Any script error or breach of the content policy fails the test."""
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
+    return page
+
+
 @pytest.fixture
 def new_page(browser):
-    """Opens tabs, in which any script error or breach of the content policy fails the test."""
+    """Opens tabs with settings of their own, such as a locale."""
     faults = []
     with ExitStack() as contexts:
-
-        def open_page(**options):
-            page = contexts.enter_context(browser.new_context(**options)).new_page()
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-            return page
-
-        yield open_page
+        yield lambda **options: watch(
+            contexts.enter_context(browser.new_context(**options)).new_page(), faults
+        )
     assert not faults
 
 
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    faults = []
+    return watch(browser.new_page(), faults), faults
+
+
 @pytest.fixture
-def page(new_page):
-    return new_page()
+def page(shared_tab):
+    """One tab serves a module, since a new window costs as much as a short test."""
+    page, faults = shared_tab
+    size = page.viewport_size
+    faults.clear()
+    yield page
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("location.origin !== 'null' && sessionStorage.clear()")
+    page.goto("about:blank")
+    page.set_viewport_size(size)
+    assert not faults
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from tests.support.browser import (
     visit,
 )
 from tests.support.generated import patient
-from tests.support.service import ask
+from tests.support.service import after, ask
 
 
 def open_person(page, clinic, reference, **values):
@@ -38,11 +38,14 @@ def test_a_partial_answer_warns_first_and_says_that_it_is_not_enough(page, clini
 
     plan, text = page.locator(".option").first, page.locator("main").inner_text()
     assert decision["status"] == "partial"
-    assert text.index("See a clinician") < text.index("will not make") < text.index("Stop smoking")
+    order = "See a clinician", "no treatment for that", "will not take", "Stop smoking"
+    assert sorted(order, key=text.index) == list(order)
+    assert "Check-in due by" in text and "Plan runs until" in text
+    assert "Chance they act" not in text  # no outcome is known yet
     actions = [each["sentence"] for each in decision["changes"] if each["role"] == "action"]
     expect(plan.locator(".actions li")).to_have_text(actions)
     expect(plan).to_contain_text(f"{decision['months']} months")
-    expect(plan).not_to_contain_text("Favourable if followed")
+    expect(plan).not_to_contain_text("if followed roughly")
     expect(page.get_by_text("Have a clinician look at your high blood glucose")).to_be_visible()
 
 
@@ -71,6 +74,9 @@ def test_new_values_fill_the_bars_and_the_true_outcome_settles_the_plan(page, cl
     field(page, "It turned out").select_option("Badly")
     press(page, "Record the outcome")
     expect(page.locator(".decision header .badge")).to_have_text("Did not improve")
+    field(page, "It turned out").select_option("Well")
+    press(page, "Record the outcome")
+    expect(page.get_by_role("alert")).to_contain_text("Take it back under History first")
     page.get_by_role("button", name="Take back the outcome").click()
     press(page, "Remove it")
     expect(page.locator(".decision header .badge")).to_have_text("Acted, outcome to come")
@@ -93,7 +99,48 @@ def test_a_dangerous_new_value_is_flagged_and_an_impossible_one_refused(page, cl
 
     pressure.fill("210")
     press(page, "Record the new values")
-    expect(page.get_by_role("alert")).to_contain_text("as high as 210 mmHg can be dangerous")
+    for place in page.locator(".decision"), page.get_by_role("region", name="New values"):
+        expect(place.get_by_role("alert")).to_contain_text("as high as 210 mmHg can be dangerous")
+
+
+def test_a_low_score_is_no_all_clear_for_someone_who_smokes(page, clinic):
+    open_console(page, clinic)
+    decision = advise(page, clinic, patient(age=30, sysBP=105, glucose=80, stress=10), "young")
+
+    assert decision["status"] == "already_favourable"
+    expect(page.locator(".decision h2")).to_have_text("The model shows no raised risk")
+    expect(page.locator(".decision .note.warn")).to_contain_text("stop smoking")
+
+
+def test_an_option_that_overtakes_the_chosen_one_is_called_so(page, service):
+    answer = ask(service.client, subject_id="turned", alternatives=2)
+    service.client.post(f"/v1/recommendations/{answer['id']}/pick", json={"alternative": 1})
+    service.client.post("/v1/subjects/turned/follow-ups", json={"features": after(answer)})
+    open_console(page, service)
+    page.goto(f"{service.url}/#/person/{answer['id']}")
+
+    expect(page.locator(".chosen h3")).to_contain_text("Option 1")
+    expect(page.locator(".decision")).to_contain_text("They chose option 2. Their new values fit")
+
+
+def test_a_further_plan_is_called_so_and_the_outcome_goes_to_the_one_acted_on(page, clinic):
+    ill = patient(age=75, sysBP=170, glucose=180, stress=90)
+    partial = ask(clinic.client, features=ill, subject_id="finished")
+    done = {each["feature"]: each["to"] for each in partial["changes"]}
+    clinic.client.post("/v1/subjects/finished/follow-ups", json={"features": done})
+    open_console(page, clinic)
+
+    page.goto(f"{clinic.url}/#/advise/{partial['id']}")
+    page.get_by_text(partial["id"]).wait_for()
+    press(page, "Get advice")
+    expect(page.locator(".choices button")).to_have_text(["Give a further plan"])
+    press(page, "Give a further plan")
+    page.get_by_text("Check-in due by").wait_for()
+    page.get_by_role("link", name="finished").click()
+    field(page, "It turned out").select_option("Well")
+    press(page, "Record the outcome")
+    expect(page.locator(".receipt").last).to_contain_text("is now “Improved”")
+    assert states_of(clinic, "finished") == ["pending", "improved"]
 
 
 def test_files_of_new_values_and_of_outcomes_go_by_person(page, clinic):

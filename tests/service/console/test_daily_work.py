@@ -26,7 +26,7 @@ def test_from_sign_in_through_advice_notice_outcome_and_upload_to_the_dashboard(
 
     enter(page, service, refused(), reference)
     page.get_by_label("Cannot change Savings").check()
-    page.get_by_label("How safe must it be?").select_option("Safest (99%)")
+    page.get_by_label("How sure must it be?").select_option("Surest (99%)")
     with page.expect_request("**/v1/recommendations") as asked:
         press(page, "Get advice")
     press(page, "Choose option 2")
@@ -105,7 +105,7 @@ def test_a_double_click_or_a_retry_after_a_lost_answer_decides_once(page, servic
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
 
     page.get_by_role("button", name="Get advice").dblclick()
-    expect(page.get_by_role("heading", name="Nothing needs to change")).to_be_visible()
+    expect(page.get_by_role("heading", name="The decision is favourable")).to_be_visible()
     assert len(decisions_of(service, "only-once")) == 1
 
 

@@ -16,9 +16,9 @@ def days_ago(days):
 def change(page, result=None, date=None):
     press(page, "Change")
     if result:
-        field(page, "Outcome").select_option(result)
+        field(page, "Result").select_option(result)
     if date:
-        field(page, "Date of the outcome").fill(date)
+        field(page, "Date of the result").fill(date)
     press(page, "Save")
 
 
@@ -30,7 +30,7 @@ def test_an_outcome_on_the_wrong_row_is_taken_back(page, service):
     press(page, "Change")
     press(page, "Take it back")
 
-    expect(page.locator("tbody")).to_contain_text("Due in 90 days")
+    expect(page.locator("tbody")).to_contain_text("Check-in due in 90 days")
     expect(page.get_by_role("button", name="Did not act")).to_be_visible()
     assert decisions_of(service, "wrong-row")[0]["state"] == "pending"
 
@@ -70,7 +70,7 @@ def test_a_changed_outcome_keeps_its_date_and_a_date_can_be_mended(page, service
 
     change(page, date=days_ago(40))
     expect(page.locator(".error:visible")).to_have_text("This is before the advice was given.")
-    field(page, "Date of the outcome").fill(days_ago(10))
+    field(page, "Date of the result").fill(days_ago(10))
     press(page, "Save")
     page.get_by_role("button", name="Change").wait_for()
     (stored,) = decisions_of(service, "dated")
@@ -87,6 +87,7 @@ def test_holding_enter_presses_one_button(page, service):
     page.get_by_role("button", name="Change").focus()
     for _ in range(5):
         page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
 
     expect(page.get_by_role("button", name="Change")).to_be_focused()
     assert decisions_of(service, "held-key")[0]["outcome"] == "not_followed"

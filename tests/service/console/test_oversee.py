@@ -6,7 +6,7 @@ from recourse_service.decisions.counts import COUNTS
 from recourse_service.oversight.fairness import MEASURES
 from tests.support.browser import faults_of, field, fits, open_console, press, saved_by, visit
 from tests.support.excel import GERMAN
-from tests.support.service import busy_lender, hosting
+from tests.support.service import ask, busy_lender, hosting
 
 NOTHING = dict.fromkeys(COUNTS, 0)
 ARM = {"recommended": 500, "improved": 100, "rate": 0.2}
@@ -129,7 +129,10 @@ def test_a_committee_member_tries_a_rule_and_saves_an_accessible_report(page, di
         press(page, "Estimate")
         expect(panel).to_contain_text("No plan that costs over 9")
         assert faults_of(page) == []
+        waiting = ask(service.client)["id"]
         report = saved_by(page, page.get_by_role("button", name="Save as a report"))
+        page.goto(f"{service.url}/#/decision/{waiting}")
+        page.get_by_text("Chance they act and improve").wait_for()  # now that outcomes are in
 
     (file := tmp_path / "report.html").write_bytes(report)
     page.set_viewport_size({"width": 320, "height": 800})

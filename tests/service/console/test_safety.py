@@ -13,6 +13,7 @@ from tests.support.browser import (
     download,
     enter,
     field,
+    find,
     fits,
     open_console,
     press,
@@ -104,8 +105,9 @@ def test_markup_stays_text_on_every_page_and_formulas_in_every_sheet(page, marke
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
 
 
-def test_without_a_key_there_is_only_the_sign_in(page, service):
+def test_without_a_key_there_is_only_the_sign_in(new_page, service):
     id, requests = ask(service.client)["id"], []
+    page = new_page()
     page.on("request", lambda request: requests.append(request.url))
     for place in (
         "advise",
@@ -161,9 +163,18 @@ def test_signing_out_or_losing_the_key_leaves_nothing_behind(page, service):
 
     open_console(page, service)
     advise(page, service, refused(), "private")
+    find(page, "private")
+    page.reload()
+    page.get_by_role("link", name="private").click()
+    page.get_by_role("link", name="Advise them again").click()
+    expect(field(page, "Reference")).to_have_value("private")
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("private")
     press(page, "Sign out")
     assert is_clean()
-    assert "private" not in page.url
+    visited = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
+    assert any("#/advise/" in each["url"] for each in visited)
+    assert "private" not in str(visited)  # in no address and no title
 
     name = open_console(page, service)
     expect(page.get_by_label("Reference")).to_have_value("")

@@ -21,6 +21,7 @@ def save(page):
 
 def test_a_clinician_opens_and_bounds_a_lever_and_advice_keeps_to_it(page, clinic):
     column, samples = open_column(page, clinic, "Stress"), page.get_by_role("region", name="Sample")
+    expect(page.locator(".columns")).to_contain_text("If age is at least 80 years, it is advised")
     field(column, "Role").select_option("Can be advised")
     press(page, "Save as a new version")
     expect(field(column, "Direction")).to_be_focused()
@@ -86,5 +87,5 @@ def test_a_category_is_bounded_by_ticks_and_plans_that_it_forbids_are_named(page
 
     moves = load_settings(service.directory).features["housing"].moves
     assert moves == {"free": ["own", "rent"], "own": ["free", "rent"]}
-    page.get_by_text("The rules no longer permit 1 waiting plan").click()
+    page.get_by_text("With this edit, the rules no longer permit 1 open plan").click()
     expect(page.get_by_role("link", name="mover")).to_be_visible()

@@ -1,29 +1,35 @@
 import { addressOf, noteAddress } from "../address.js";
 import { post, renewSession } from "../api.js";
-import { Decision, findPerson, isOpen, isPlan, isUnsettled, latestPlan } from "../decisions.js";
+import {
+  Decision,
+  findPerson,
+  isOpen,
+  isPlan,
+  isUnsettled,
+  latestPlan,
+  planOf,
+  referenceOf,
+} from "../decisions.js";
 import { fill, focus, h } from "../dom.js";
 import { heldPlanChoices, referenceChoices } from "../parts/choices.js";
-import { DecisionView, planOf } from "../parts/decision-view.js";
+import { DecisionView } from "../parts/decision-view.js";
 import { action, empty, note, once } from "../parts/feedback.js";
 import { buttons, page } from "../parts/layout.js";
 import { PersonForm } from "../parts/person-form.js";
+import { phrases } from "../phrases.js";
 import { session } from "../session.js";
+import { DAY } from "../words.js";
 
 const ADVICE = "v1/recommendations";
-const ONE_DAY_MS = 86_400_000;
 const STALE = "The form has changed since this answer. Choose Get advice to bring it up to date.";
 
 export function advisePage() {
   const columns = h("div.advise");
-  const element = page(
-    "Advise",
-    "Find what would change the decision, and is likely to truly help.",
-    columns,
-  );
+  const element = page("Advise", phrases().purpose, columns);
   let current;
 
-  function start(reference) {
-    current = new Consultation(reference, next);
+  function start(id) {
+    current = new Consultation(id, next);
     fill(columns, current.form, current.answer);
   }
 
@@ -33,9 +39,9 @@ export function advisePage() {
     current.person.reference.control.focus();
   }
 
-  element.addEventListener("opened", ({ detail: { argument } }) => {
+  element.addEventListener("opened", ({ detail: { id } }) => {
     // A link to a person brings their latest values. Without one, the form stays as it was left.
-    if (!current || argument || current.version !== session.deployment.version) start(argument);
+    if (!current || id || current.version !== session.deployment.version) start(id);
   });
   return element;
 }
@@ -47,7 +53,8 @@ class Consultation {
   #answered = null; // the question, as text, that the answer on screen belongs to
   #attempt = null; // a request that may be stored already, and so must keep its key
 
-  constructor(reference, next) {
+  /** `id` names a decision of the person to begin with, if any. */
+  constructor(id, next) {
     this.person = new PersonForm();
     this.errors = h("div");
     this.staleNote = h("div", { hidden: true }, note("warn", STALE));
@@ -75,11 +82,11 @@ class Consultation {
         h("button", { type: "button", onclick: next }, "Next person"),
       ),
     );
-    if (reference) this.#run(() => this.#resume(reference));
+    if (id) this.#run(() => this.#resume(id));
   }
 
-  async #resume(reference) {
-    this.person.reference.value = reference;
+  async #resume(id) {
+    this.person.reference.value = await referenceOf(id);
     const person = await this.person.lookUp();
     if (!latestPlan(person)) return;
     this.#decision = planOf(person);
@@ -88,11 +95,8 @@ class Consultation {
     this.#answered = JSON.stringify(this.person.question);
   }
 
-  #run(work) {
-    return once(this.form, this.errors, () =>
-      work().catch((error) => this.person.showRefusal(error)),
-    );
-  }
+  #run = (work) =>
+    once(this.form, this.errors, () => work().catch((error) => this.person.showRefusal(error)));
 
   #submit(event) {
     event.preventDefault();
@@ -115,7 +119,7 @@ class Consultation {
   /** Only a plan that was just given can be on the wrong reference. */
   #mayBeMisfiled() {
     const plan = this.#decision?.data;
-    const isNew = plan && Date.now() - Date.parse(plan.created_at) < ONE_DAY_MS;
+    const isNew = plan && Date.now() - Date.parse(plan.created_at) < DAY;
     return isNew && isOpen(plan) && plan.carried_out === null;
   }
 
@@ -131,10 +135,9 @@ class Consultation {
       return this.#askUnlessHeld(question);
     };
     const mend = () => this.#decision.report("not_shown").then(goOn);
-    const run = (work) => this.#run(work);
     this.#show(
       question,
-      referenceChoices({ earlier, reference: question.subject_id, mend, goOn, run }),
+      referenceChoices({ earlier, reference: question.subject_id, mend, goOn, run: this.#run }),
     );
   }
 
@@ -160,10 +163,9 @@ class Consultation {
     const asNew = await tryOut({ correct: false });
     const isTouched = asNew.replaces || (asNew.held_plan && (!plan || isPlan(asNew)));
     if (!isTouched && !(plan && isUnsettled(plan))) return record({ correct: false });
-    const run = (work) => this.#run(work);
     this.#show(
       question,
-      await heldPlanChoices({ question, person, plan, asNew, tryOut, record, run }),
+      await heldPlanChoices({ question, person, plan, asNew, tryOut, record, run: this.#run }),
       plan && new DecisionView(new Decision(plan, { progress: null })).element,
     );
   }
@@ -179,8 +181,7 @@ class Consultation {
     if (isPlan(answer)) this.#attempt = null; // the service never gives one person two plans
     this.#decision = decision;
     this.person.keepValues();
-    if (this.form.isConnected && session.may("read"))
-      noteAddress(addressOf("advise", answer.subject_id));
+    if (this.form.isConnected && session.may("read")) noteAddress(addressOf("advise", answer.id));
     this.#show(question, new DecisionView(decision).element);
   }
 

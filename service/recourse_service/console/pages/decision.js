@@ -6,7 +6,7 @@ import { load } from "../parts/feedback.js";
 import { page } from "../parts/layout.js";
 import { backToList } from "./follow-up.js";
 
-export function decisionPage({ argument: id }) {
+export function decisionPage({ id }) {
   const view = async () => new DecisionView(new Decision(await get(decisionPath(id)))).element;
   return page("Decision", backToList(), load(h("div.narrow"), view));
 }

@@ -1,12 +1,13 @@
 import { addressOf, noteAddress } from "../address.js";
 import { download, get } from "../api.js";
-import { Decision, isPlan, isUnsettled, takenOption } from "../decisions.js";
+import { Decision, isOpen, isPlan, isUnsettled, takenOption } from "../decisions.js";
 import { fill, h } from "../dom.js";
+import { dueWord, runsUntil } from "../parts/due.js";
 import { action, empty, load } from "../parts/feedback.js";
 import { Choice, Field } from "../parts/field.js";
 import { badge, page, row, table } from "../parts/layout.js";
 import { actionsOf, changeLine, waitOf } from "../parts/option-card.js";
-import { outcomeControl } from "../parts/outcome-control.js";
+import { WHAT_IMPROVED_MEANS, resultControl } from "../parts/result-control.js";
 import { session } from "../session.js";
 import { STATES, count, date, daysFromNow, number, percent } from "../words.js";
 
@@ -14,10 +15,10 @@ const PAGE_SIZE = 25;
 const LARGEST_PAGE = 1000;
 const VIEWS = [...Object.entries(STATES), ["all", "All decisions"]];
 const NOTHING = {
-  pending: ["Nobody is waiting", "Advice appears here until its outcome is recorded."],
+  pending: ["Nobody is waiting", "Advice appears here until its result is recorded."],
   expired: [
     "Nothing is overdue",
-    "Advice whose time is up appears here. Late outcomes still count.",
+    "A plan appears here once its check-in is past. Late news still counts.",
   ],
 };
 
@@ -28,11 +29,9 @@ export const listAddress = () => left?.address ?? addressOf("follow-up");
 export const backToList = () => h("a", { href: listAddress() }, "Back to follow-up");
 
 function who({ id, subject_id: reference, created_at: givenAt, erased, urgent, warnings }) {
-  const toDecision = (text) => h("a", { href: addressOf("decision", id) }, text);
+  const name = reference ?? (erased ? "Erased" : `Decision ${id.slice(-6)}`);
   return [
-    reference
-      ? h("a", { href: addressOf("person", reference) }, reference)
-      : toDecision(erased ? "Erased" : `Decision ${id.slice(-6)}`),
+    h("a", { href: addressOf(reference ? "person" : "decision", id) }, name),
     h("p.hint", null, date(givenAt)),
     warnings.length > 0 &&
       h("span.badge.bad", null, urgent.length ? "Urgent" : "Check the details"),
@@ -58,35 +57,30 @@ function what(data) {
 function when(data) {
   return (
     isUnsettled(data) && [
-      h(`p.due.${data.state}`, null, `Due ${daysFromNow(data.deadline)}`),
+      h(`p.due.${data.state}`, null, `${dueWord(data)} ${daysFromNow(data.deadline)}`),
       h("p.hint", null, date(data.deadline)),
-      data.state === "awaiting_outcome" && h("p.hint", null, STATES.awaiting_outcome),
+      h("p.hint", null, isOpen(data) ? runsUntil(data) : STATES[data.state]),
     ]
   );
 }
 
 function decisionRow(data) {
   const decision = new Decision(data);
-  const takesOutcome = isPlan(data) && data.state !== "replaced" && session.may("report");
+  const takesResult = isPlan(data) && data.state !== "replaced" && session.may("report");
   const due = h("div", null, when(data));
   decision.addEventListener("change", () => fill(due, when(decision.data)));
   const element = row([
     who(data),
     what(data),
     due,
-    takesOutcome ? outcomeControl(decision) : badge(data.state),
+    takesResult ? resultControl(decision) : badge(data.state),
   ]);
   element.dataset.id = data.id;
   return element;
 }
 
-async function decisionList(query, nothing, wanted) {
-  const list = table(
-    "Decisions",
-    ["Person", "Advice", "Deadline", "Outcome"],
-    [],
-    "table.decisions",
-  );
+async function decisionList(query, nothing, wanted, leave) {
+  const list = table("Decisions", ["Person", "Advice", "Due", "Result"], [], "table.decisions");
   const [body] = list.tBodies;
   const tally = h("p.hint", { role: "status" });
   const errors = h("div");
@@ -117,13 +111,13 @@ async function decisionList(query, nothing, wanted) {
   });
   body.addEventListener("click", ({ target }) => {
     const id = target.closest("a")?.closest("tr").dataset.id;
-    if (id) left = { address: location.hash, rows: body.rows.length, scroll: scrollY, id };
+    if (id) leave({ rows: body.rows.length, scroll: scrollY, id });
   });
   await extend(wanted);
   return body.rows.length ? [tally, list, errors, more] : empty(...nothing);
 }
 
-export function followUpPage({ query }) {
+export function followUpPage({ query, state }) {
   const view = new Choice("Show", VIEWS);
   const input = h("input", { type: "search", maxlength: 200, placeholder: "The whole reference" });
   const search = new Field("Find a person", input);
@@ -147,8 +141,10 @@ export function followUpPage({ query }) {
       : (NOTHING[view.value] ?? ["No decisions here yet", "Choose another list under Show."]);
     sheet.hidden = Boolean(text);
     fill(errors);
+    noteAddress(addressOf("follow-up", null, { show: view.value }), { find: text });
+    const leave = (at) => (left = { ...at, address: location.hash, find: text });
     const list = () =>
-      decisionList(text ? { search: text } : filter(), nothing, place?.rows ?? PAGE_SIZE);
+      decisionList(text ? { search: text } : filter(), nothing, place?.rows ?? PAGE_SIZE, leave);
     load(results, list, () => {
       if (!place || !results.isConnected) return;
       scrollTo(0, place.scroll);
@@ -158,25 +154,25 @@ export function followUpPage({ query }) {
 
   function refresh(event) {
     event?.preventDefault();
-    const find = input.value.trim();
-    noteAddress(addressOf("follow-up", null, { show: view.value, ...(find && { find }) }));
     showList();
   }
 
   view.value = view.values.includes(query.get("show")) ? query.get("show") : "pending";
-  input.value = query.get("find") ?? "";
+  // Back may lead past the list that was last left, to an earlier search at the same address.
+  const isReturn = left?.address === location.hash && (!state || state.find === left.find);
+  input.value = (isReturn ? left : state)?.find ?? "";
   view.control.addEventListener("change", () => {
     input.value = "";
     refresh();
   });
   input.addEventListener("input", () => input.value || refresh());
-  showList(left?.address === location.hash ? left : null);
+  showList(isReturn ? left : null);
   left = null;
   const finder = { role: "search", onsubmit: refresh, autocomplete: "off" };
   const tools = [view.element, h("form", finder, search.element, h("button", null, "Find")), sheet];
   return page(
     "Follow up",
-    "Record what came of each piece of advice. Those still waiting are listed by nearest deadline.",
+    `Check in with each person, and record what came of their plan. ${WHAT_IMPROVED_MEANS}`,
     h("div.panel", null, h("div.tools", null, tools), errors, results),
   );
 }

@@ -7,7 +7,7 @@ import { Choice } from "../parts/field.js";
 import { buttons, page, panel, table } from "../parts/layout.js";
 import { RuleSet } from "../parts/rule-set.js";
 import { leverEffect, samplePlans } from "../parts/sample-plans.js";
-import { capital, count, number } from "../words.js";
+import { capital, count } from "../words.js";
 
 const PAUSE_MS = 250; // in typing, after which the sample plans follow
 const ROLE_ORDER = ["lever", "clock", "derived", "fixed"];
@@ -21,7 +21,6 @@ const HORIZONS = [
 ];
 const READ_ONLY =
   "The service cannot write to its folder, so you can try changes here but not save them.";
-const MOST_CHECKED = 1000;
 
 function generalRules({ advice, service }) {
   const sizes = [1, 2, 3, 4, 5, 6].map((size) => [size, count(size, "change")]);
@@ -60,27 +59,25 @@ function leftOutPanel(leftOut) {
   );
 }
 
-/** Say what was saved, and who holds a plan that the new rules would not give. */
-async function receipt({ version }) {
-  const { items, cursor } = await get(`v1/model/unhonoured?limit=${MOST_CHECKED}`);
-  const among = cursor ? ` among the next ${number(MOST_CHECKED)} that are due` : "";
+/** Say what was saved, and who holds a plan that this edit has lapsed. */
+function receipt({ version, lapses }) {
+  const saved = note("good", `Saved and logged. Advice now comes from version ${version}.`);
+  if (!lapses) return saved;
+  const { plans, checked, is_complete: isComplete } = lapses;
   const link = ({ id, subject_id: reference }) =>
     h("li", null, h("a", { href: addressOf("decision", id) }, reference ?? id));
+  const summary = h(
+    "summary",
+    null,
+    `With this edit, the rules no longer permit ${count(plans.length, "open plan")}`,
+  );
   return [
-    note("good", `Saved and logged. Advice now comes from version ${version}.`),
-    items.length > 0 &&
+    saved,
+    plans.length > 0 && note("warn", h("details", null, summary, h("ul", null, plans.map(link)))),
+    !isComplete &&
       note(
-        "warn",
-        h(
-          "details",
-          null,
-          h(
-            "summary",
-            null,
-            `The rules no longer permit ${count(items.length, "waiting plan")}${among}`,
-          ),
-          h("ul", null, items.map(link)),
-        ),
+        "info",
+        `Only ${count(checked, "open plan")} were checked. Follow up marks any others that have lapsed.`,
       ),
   ];
 }
@@ -220,12 +217,8 @@ class Draft {
   }
 
   async #save() {
-    const [editor, field] = this.#firstFault();
-    if (editor) {
-      editor.element.open = true;
-      field.control.closest("details").open = true;
-      return field.control.focus();
-    }
+    const [, faulty] = this.#firstFault();
+    if (faulty) return faulty.reveal();
     const saved = await post("v1/setup", { ...this.#edits, revision: this.setup.revision }).catch(
       (error) => {
         const wayOut = error.field === "revision" ? " Choose Discard to see the new rules." : "";
@@ -233,7 +226,7 @@ class Draft {
       },
     );
     await renewSession();
-    await this.restart(await receipt(saved));
+    await this.restart(receipt(saved));
   }
 }
 

@@ -1,10 +1,12 @@
 // Questions that Advise asks before it records anything that touches an earlier plan.
 
-import { addressOf } from "../address.js";
+import { personAddress } from "../address.js";
+import { isPlan } from "../decisions.js";
 import { h } from "../dom.js";
+import { phrases } from "../phrases.js";
 import { session } from "../session.js";
 import { date, featureNamed, isUnknown } from "../words.js";
-import { action, note } from "./feedback.js";
+import { action, alarm, note } from "./feedback.js";
 import { panel } from "./layout.js";
 import { progressList } from "./progress.js";
 
@@ -34,6 +36,13 @@ function whatFollows({ status, replaces, held_plan: held }) {
     : "Their plan stands.";
 }
 
+/** Name the button for an answer on unchanged values by what it does. */
+function nameOfAnswer(answer) {
+  if (answer.replaces) return "Replace their plan";
+  if (answer.held_plan && answer.status !== "already_favourable") return "Keep their plan";
+  return isPlan(answer) ? "Give a further plan" : "Record this answer";
+}
+
 function hasSameValues(person, question) {
   return session.deployment.features.every(({ name }) => {
     const [then, now] = [person.features[name], question.features[name]];
@@ -47,20 +56,15 @@ function hasSameValues(person, question) {
  */
 export async function heldPlanChoices({ question, person, plan, asNew, tryOut, record, run }) {
   const isSame = person && hasSameValues(person, question);
-  const mayWantAnother = (isSame || !person) && asNew.held_plan && asNew.deadline;
+  const mayWantAnother = (isSame || !person) && asNew.held_plan && isPlan(asNew);
   const choice = async (label, more, why = "") => [
     label,
     `${why} ${whatFollows(await tryOut(more))}`,
     () => record(more),
   ];
-  const keep = isSame
-    ? asNew.replaces
-      ? "Replace their plan"
-      : "Keep their plan"
-    : "Record as new values";
   const choices = await Promise.all([
     [
-      keep,
+      isSame ? nameOfAnswer(asNew) : "Record as new values",
       `${isSame ? "" : "Their values have really changed."} ${whatFollows(asNew)}`,
       () => record({ correct: false }),
     ],
@@ -71,17 +75,19 @@ export async function heldPlanChoices({ question, person, plan, asNew, tryOut, r
   const reference = question.subject_id;
   const isFavourable = asNew.status === "already_favourable";
   return panel(
-    `${reference} already holds a plan`,
+    plan?.state === "awaiting_outcome"
+      ? `${reference} has already acted on a plan`
+      : `${reference} already holds a plan`,
     [
       plan && `It was given on ${date(plan.created_at)}. `,
       "Nothing has been recorded yet. If you were only checking, you can stop here. ",
-      person && h("a", { href: addressOf("person", reference) }, "Open their page"),
+      person && h("a", { href: personAddress(person) }, "Open their page"),
     ],
-    asNew.warnings.map((text) => note("bad", h("strong", null, text))),
+    asNew.warnings.map(alarm),
     !isSame &&
       note(
         isFavourable ? "good" : "info",
-        `With these values, the result is ${isFavourable ? "" : "not yet "}favourable.`,
+        isFavourable ? phrases().isFavourable : phrases().isNotFavourable,
       ),
     !isSame && asNew.progress && progressList(asNew.progress),
     choiceList(choices, run),

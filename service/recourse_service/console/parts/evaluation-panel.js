@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { announce, fill, h } from "../dom.js";
 import { session } from "../session.js";
-import { count, hundredths, percent, points } from "../words.js";
+import { count, hundredths, percent, points, roleOf } from "../words.js";
 import { axis, figuresTable, intervals } from "./charts.js";
 import { load, once } from "./feedback.js";
 import { Choice, NumberField, areSound } from "./field.js";
@@ -17,9 +17,7 @@ const ENDS = ["estimate", "low", "high"];
 const isKnown = ({ estimate }) => estimate != null;
 
 function rules() {
-  const levers = session.deployment.features.filter(
-    ({ change, role }) => change !== "frozen" && role === "lever",
-  );
+  const levers = session.deployment.features.filter((feature) => roleOf(feature) === "lever");
   return levers.map(({ name, label }) => [`never:${name}`, `Never advise on ${label}`]);
 }
 
@@ -43,7 +41,11 @@ function chart(known) {
   const { logged } = known.at(-1);
   if (isKnown(logged)) rows.unshift({ ...logged, label: "The real advice", kind: "pending" });
   const highest = Math.max(...rows.map((row) => row.high));
-  const figures = (row) => [row.label, ...ENDS.map((end) => hundredths(row[end])), row.outcomes ?? null];
+  const figures = (row) => [
+    row.label,
+    ...ENDS.map((end) => hundredths(row[end])),
+    row.outcomes ?? null,
+  ];
   const headers = ["Policy", "Per cent who would improve", "At least", "At most", "Outcomes"];
   return [
     intervals(axis("Share who would improve", 0, highest, percent, 0.01), percent, rows),

@@ -4,6 +4,9 @@ import { fill, h } from "../dom.js";
 import { capital, isFlag, isUnknown, valueOf } from "../words.js";
 import { Choice, NumberField } from "./field.js";
 
+// Plans move a value that follows others, but a person's own values are never worked out.
+export const ENTER_IT_TOO = "Not worked out for you";
+
 export const unitOf = ({ unit }) => (unit === "share" ? "0 to 1" : unit);
 
 class CategoryField extends Choice {

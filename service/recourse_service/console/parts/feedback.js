@@ -11,6 +11,8 @@ export const empty = (title, text) =>
 export const note = (tone, ...content) =>
   h(`div.note.${tone}`, { role: tone === "bad" && "alert" }, content);
 
+export const alarm = (text) => note("bad", h("strong", null, text));
+
 /**
  * Fill `place` with what `make` resolves to, and then call `shown`.
  * Of several calls under way, the last one wins.

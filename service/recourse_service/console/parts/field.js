@@ -27,6 +27,12 @@ export class Field {
     );
   }
 
+  /** Go to the field, which may be folded away. */
+  reveal() {
+    for (let fold = this.control; (fold = fold.parentElement.closest("details"));) fold.open = true;
+    this.control.focus();
+  }
+
   complain(message) {
     fill(this.error, message);
     this.control.ariaInvalid = message ? "true" : null;
@@ -118,7 +124,7 @@ export class DateField extends Field {
 /** Mark every faulty field, go to the first, and tell whether all are sound. */
 export function areSound(fields) {
   const faulty = fields.filter((field) => field.complain(field.fault()));
-  faulty[0]?.control.focus();
+  faulty[0]?.reveal();
   return !faulty.length;
 }
 
@@ -128,7 +134,7 @@ export function refuseAt(fields, error) {
   const field = fields.get(name);
   if (!field) throw error;
   field.complain(message.startsWith(`${name} `) ? `This${message.slice(name.length)}` : message);
-  field.control.focus();
+  field.reveal();
 }
 
 export function tickBox(...label) {

@@ -17,8 +17,10 @@ function pointsAxis(title, rows) {
 }
 
 function evidenceChart(changes) {
+  // Without an outcome of its own, a change's estimate would look like a finding.
+  const tried = changes.filter((change) => change.rests_on > 0);
   const busiest = new Set(
-    changes.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES),
+    tried.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES),
   );
   const rows = changes
     .filter((change) => busiest.has(change))
@@ -53,18 +55,25 @@ function evidenceChart(changes) {
   return [
     intervals(pointsAxis("Points added to the chance of improving", rows), points, rows),
     changes.length > rows.length &&
-      h("p.hint", null, `These are the most often advised of ${changes.length} changes.`),
+      h(
+        "p.hint",
+        null,
+        `Of ${count(changes.length, "change")}, these have outcomes and are most often advised.`,
+      ),
     figuresTable("What helps", headers, changes.map(figures)),
   ];
 }
 
-export function evidencePanel({ changes, outcomes }) {
+export function evidencePanel({ changes }) {
   return panel(
     "What truly helps",
     "Some changes win the model over without helping the person. Lines show the likely range (95%).",
-    outcomes && changes.length
+    changes.some((change) => change.rests_on > 0)
       ? evidenceChart(changes)
-      : empty("No outcomes yet", "Each kind of change is judged here once outcomes come in."),
+      : empty(
+          "Nothing to judge yet",
+          "A change is judged here once people who made it have outcomes.",
+        ),
   );
 }
 

@@ -20,16 +20,17 @@ function printedCopy(notice) {
   return copy;
 }
 
-export async function showNotice(id) {
+/** `stamp` is a line to stand at the head of the letter. */
+export async function showNotice(id, stamp) {
   const markup = await (await request(decisionPath(id, "/notice"))).text();
-  const { warnings = [] } = await get(decisionPath(id, "/notice?format=json"));
-  const { banner } = session.deployment;
+  const { warnings } = await get(decisionPath(id, "/notice?format=json"));
+  const stamps = [session.deployment.banner, stamp].filter(Boolean);
   const holder = h("div.notice");
 
   function write() {
     const { document: inner, DOMParser } = frame.contentWindow;
     const notice = new DOMParser().parseFromString(markup, "text/html");
-    if (banner) notice.body.prepend(h("p", null, h("strong", null, banner)));
+    notice.body.prepend(...stamps.map((text) => h("p", null, h("strong", null, text))));
     holder.append(printedCopy(notice));
     inner.documentElement.replaceWith(notice.documentElement);
   }

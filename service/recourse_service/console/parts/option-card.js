@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { phrases } from "../phrases.js";
 import { session } from "../session.js";
 import { capital, count, featureNamed, percent, valueOf } from "../words.js";
 import { describeEvidence, evidenceFor, verdictBadge } from "./evidence.js";
@@ -89,8 +90,10 @@ export function optionCard(option, { title, corner, isChosen, isPartial, progres
       "dl.figures",
       null,
       option.months > 0 && figure("Should take", count(option.months, "month")),
-      figure("Chance they act and improve", percent(option.improvement_probability)),
-      isRough && !isPartial && figure("Favourable if followed roughly", percent(sturdiness)),
+      // Before outcomes have come in, this is only the learner's opening guess.
+      session.deployment.has_learned &&
+        figure("Chance they act and improve", percent(option.improvement_probability)),
+      isRough && !isPartial && figure(phrases().ifRough, percent(sturdiness)),
     ),
     session.may("read") &&
       actions.length > 0 &&

@@ -33,8 +33,8 @@ export function totals(status) {
         : "No outcomes yet",
     ),
     figure("Acted", number(status.awaiting_outcome), "Their outcome is still to come"),
-    figure("Waiting", number(status.pending), "Their outcome is not yet due"),
-    figure("Overdue", number(status.expired), "Late outcomes still count"),
+    figure("Waiting", number(status.pending), "Their check-in is not yet due"),
+    figure("Overdue", number(status.expired), "Their check-in is past. Late news counts"),
   );
 }
 

@@ -1,33 +1,28 @@
 // The form that describes a person, made from the deployment's features.
 
-import { addressOf } from "../address.js";
+import { personAddress } from "../address.js";
 import { findPerson } from "../decisions.js";
 import { fill, h } from "../dom.js";
+import { phrases } from "../phrases.js";
 import { session } from "../session.js";
-import { capital, count, percent } from "../words.js";
-import { enterValue, featureField, fieldGrid } from "./feature-field.js";
+import { ROLES, capital, count, percent, roleOf } from "../words.js";
+import { ENTER_IT_TOO, enterValue, featureField, fieldGrid } from "./feature-field.js";
 import { Choice, TextField, areSound, refuseAt, tickBox } from "./field.js";
 
 const ALTERNATIVES = 2;
 const MOST_CHANGES = 6;
-const WHICH_NUMBER = "Their customer or patient number.";
-const NOT_A_LEVER = {
-  frozen: "Never advised on",
-  clock: "Moves with time",
-  derived: "Follows other values",
-};
 
-function safetyChoice({ max_invalidation: usual }) {
+function surenessChoice({ max_invalidation: usual }) {
   const named = (name, risk) => (risk < 1 ? `${name} (${percent(1 - risk)})` : "No margin");
   const others = [
-    ["Safer", 0.05],
-    ["Safest", 0.01],
+    ["Surer", 0.05],
+    ["Surest", 0.01],
   ].filter(([, risk]) => risk < usual);
   if (usual < 1) others.push([null, 1]);
   return new Choice(
-    "How safe must it be?",
+    "How sure must it be?",
     [[null, named("Standard", usual)], ...others.map(([name, risk]) => [risk, named(name, risk)])],
-    { hint: "The chance of a favourable decision if it is followed only roughly." },
+    { hint: phrases().sureness },
   );
 }
 
@@ -41,10 +36,11 @@ function sizeChoice({ max_changes: usual }) {
 }
 
 function fieldWithLimit(feature) {
-  const role = feature.change === "frozen" ? "frozen" : feature.role;
+  const role = roleOf(feature);
   const whose = h("span.unseen", null, ` ${capital(feature.label)}`);
   const fixed = role === "lever" ? tickBox("Cannot change", whose) : null;
-  const beside = fixed?.element ?? h("p.hint", null, NOT_A_LEVER[role]);
+  const beside =
+    fixed?.element ?? h("p.hint", null, role === "derived" ? ENTER_IT_TOO : ROLES[role]);
   const blank = feature.may_be_blank ? "Not known" : null;
   return Object.assign(featureField(feature, { blank, beside }), { fixed: fixed?.box });
 }
@@ -55,15 +51,15 @@ export class PersonForm {
 
   constructor() {
     const { features, group_columns: columns, advice } = session.deployment;
-    this.reference = new TextField("Reference", { hint: WHICH_NUMBER });
+    this.reference = new TextField("Reference", { hint: phrases().reference });
     this.reference.fault = () =>
       this.reference.value || this.isPractice ? null : "Enter a reference.";
     this.reference.control.addEventListener("change", () => this.lookUp().catch(() => {}));
     this.features = features.map(fieldWithLimit);
     const hint = "Places the person in a group.";
     this.groups = new Map(columns.map((name) => [name, new TextField(capital(name), { hint })]));
-    this.safety = safetyChoice(advice);
-    this.safety.element.hidden = !features.some((feature) => feature.precision > 0);
+    this.sureness = surenessChoice(advice);
+    this.sureness.element.hidden = !features.some((feature) => feature.precision > 0);
     this.size = sizeChoice(advice);
     this.practice = tickBox("Practice only: record nothing");
     this.shortcut = h("div");
@@ -73,7 +69,7 @@ export class PersonForm {
       h("header.split", null, h("h2", null, "The person"), this.shortcut),
       this.reference.element,
       fieldGrid([...this.features, ...this.groups.values()]),
-      h("div.limits", null, fieldGrid([this.safety, this.size])),
+      h("div.limits", null, fieldGrid([this.sureness, this.size])),
       this.practice.element,
     );
     this.#offerShortcut();
@@ -97,15 +93,17 @@ export class PersonForm {
     };
   }
 
+  /** Return each field that describes the person, with its column's name. */
+  get #named() {
+    return [...this.features.map((field) => [field.feature.name, field]), ...this.groups];
+  }
+
   get #entries() {
-    const named = this.features.map((field) => [field.feature.name, field]);
     return {
-      features: Object.fromEntries(
-        [...named, ...this.groups].map(([name, { value }]) => [name, value]),
-      ),
-      fixed: named.filter(([, field]) => field.fixed?.checked).map(([name]) => name),
+      features: Object.fromEntries(this.#named.map(([name, { value }]) => [name, value])),
+      fixed: this.#named.filter(([, field]) => field.fixed?.checked).map(([name]) => name),
       max_changes: this.size.value,
-      max_invalidation: this.safety.value,
+      max_invalidation: this.sureness.value,
     };
   }
 
@@ -119,8 +117,7 @@ export class PersonForm {
   }
 
   showRefusal(error) {
-    const named = this.features.map((field) => [field.feature.name, field]);
-    refuseAt(new Map([["subject_id", this.reference], ...named, ...this.groups]), error);
+    refuseAt(new Map([["subject_id", this.reference], ...this.#named]), error);
   }
 
   /** Fill in a returning person, unless that would overwrite what was typed. */
@@ -129,8 +126,11 @@ export class PersonForm {
     const person = await findPerson(reference);
     if (reference !== this.reference.value) return null;
     this.#known = person;
-    const link = h("a", { href: addressOf("person", reference) }, "Open their page");
-    fill(this.reference.remark, person ? ["They have been here before. ", link] : WHICH_NUMBER);
+    const link = person && h("a", { href: personAddress(person) }, "Open their page");
+    fill(
+      this.reference.remark,
+      link ? ["They have been here before. ", link] : phrases().reference,
+    );
     if (!this.#holdsTyping && (person || this.#filledWith)) this.#fillKnown();
     this.#offerShortcut();
     return person;
@@ -148,7 +148,7 @@ export class PersonForm {
       if (fixed) fixed.checked = limits.fixed?.includes(feature.name);
     }
     this.size.value = limits.max_changes ?? null;
-    this.safety.value = limits.max_invalidation ?? null;
+    this.sureness.value = limits.max_invalidation ?? null;
     this.#fillValues(features);
     this.#filledWith = JSON.stringify(this.#entries);
     this.#offerShortcut();

@@ -75,6 +75,10 @@ export class PairField {
     return own ?? (this.value?.includes(null) ? "Fill in both, or neither." : null);
   }
 
+  reveal() {
+    this.parts[0].reveal();
+  }
+
   complain(message) {
     return this.parts[0].complain(message);
   }

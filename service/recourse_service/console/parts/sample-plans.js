@@ -1,31 +1,37 @@
 // What a sample of refused people would be told under the rules on screen.
 
 import { h } from "../dom.js";
+import { phrases } from "../phrases.js";
 import { number } from "../words.js";
 import { figure } from "./layout.js";
 
-const STATUSES = {
-  recommended: ["Reach a favourable result", "good", "Enough"],
-  partial: ["Get steps that are not enough", "warn", "Not enough"],
-  no_action: ["Get no plan", "bad", "No plan"],
+const VERDICTS = {
+  recommended: ["good", "Enough"],
+  partial: ["warn", "Not enough"],
+  no_action: ["bad", "No plan"],
 };
 
-function samplePlan({ line, status, urgent, text, remarks, before }) {
-  const [, tone, verdict] = STATUSES[status];
+function samplePlan({ line, status, urgent, text, before }) {
+  const [tone, verdict] = VERDICTS[status];
   const who = line ? `Line ${number(line)} of the table` : "A generated person";
   return h(
     "li.sample",
     null,
     h("div.split", null, h("span.hint", null, who), h(`span.badge.${tone}`, null, verdict)),
     urgent.map((sentence) => h("p", null, h("strong", null, sentence))),
-    h("p", null, [text, ...remarks].join(" ")),
+    h("p", null, text),
     before && h("p.hint", null, `Until now: ${before}`),
   );
 }
 
 export function samplePlans({ people, generated, statuses, statuses_before: before, plans }) {
-  if (!people) return h("p", null, "The model refuses no one in the sample.");
-  const share = ([status, [label]]) =>
+  if (!people) return h("p", null, `The sample holds no ${phrases().refused}.`);
+  const labels = {
+    recommended: phrases().reachGoal,
+    partial: "Get steps that are not enough",
+    no_action: "Get no plan",
+  };
+  const share = ([status, label]) =>
     figure(
       label,
       number(statuses[status]),
@@ -33,8 +39,8 @@ export function samplePlans({ people, generated, statuses, statuses_before: befo
     );
   const whom = generated ? "generated, since the table is not at hand" : "from your table";
   return [
-    h("p.hint", null, `Of ${number(people)} refused people, ${whom}:`),
-    h("dl.figures.thirds", null, Object.entries(STATUSES).map(share)),
+    h("p.hint", null, `Of ${number(people)} ${phrases().refused}, ${whom}:`),
+    h("dl.figures.thirds", null, Object.entries(labels).map(share)),
     h("ul.plain.samples", null, plans.map(samplePlan)),
     h(
       "p.hint",

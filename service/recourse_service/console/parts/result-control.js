@@ -1,4 +1,4 @@
-// Records an outcome in one click. Changing or taking back a recorded one is a deliberate step.
+// Records a plan's result in one click. Changing or taking back a recorded one is a deliberate step.
 
 import { announce, fill, focus, h } from "../dom.js";
 import { STATES, date } from "../words.js";
@@ -6,13 +6,15 @@ import { once } from "./feedback.js";
 import { Choice, DateField, areSound, refuseAt } from "./field.js";
 import { badge, buttons } from "./layout.js";
 
+export const WHAT_IMPROVED_MEANS =
+  "“Improved” means that they acted and their true outcome was good. Better values alone go under New values, on their page.";
 const USUAL = ["improved", "not_improved", "not_followed"];
 
-export function outcomeControl(decision) {
+export function resultControl(decision) {
   const errors = h("div");
   const content = h("div");
-  const name = `Outcome for ${decision.data.subject_id ?? "this decision"}`;
-  const element = h("div.outcome", { role: "group", "aria-label": name }, content, errors);
+  const name = `Result for ${decision.data.subject_id ?? "this decision"}`;
+  const element = h("div.result", { role: "group", "aria-label": name }, content, errors);
   // Each click swaps the buttons, so the second half of a double click would land on another.
   const button = (label, work, kind = "button.small") =>
     h(kind, { type: "button", onclick: (event) => event.detail < 2 && work() }, label);
@@ -34,10 +36,10 @@ export function outcomeControl(decision) {
     const { outcome, observed_at: observedAt, outcome_source: source } = decision.data;
     const results = [...new Set([...USUAL, "not_shown", outcome])];
     const result = new Choice(
-      "Outcome",
+      "Result",
       results.map((each) => [each, STATES[each]]),
     );
-    const day = new DateField("Date of the outcome", observedAt ?? undefined);
+    const day = new DateField("Date of the result", observedAt ?? undefined);
     result.value = outcome;
 
     async function save() {
