@@ -13,7 +13,7 @@ from tests.support.generated import (
     patients,
     whole,
 )
-from tests.support.tables import reading_of
+from tests.support.tables import reading_of, settings_of
 
 SYSTOLIC, DIASTOLIC = whole(100, 175), whole(60, 99)
 
@@ -81,6 +81,16 @@ def test_a_known_name_over_values_that_do_not_fit_stays_closed(name, values, tmp
 @pytest.mark.parametrize("name", ["systolic_change", "mother_systolic", "pulmonary_systolic"])
 def test_a_mention_of_a_measure_that_is_not_the_persons_reading_is_no_lever(name):
     assert reading_of(name, SYSTOLIC)["change"] == "frozen"
+
+
+def test_the_columns_of_one_entry_each_get_words_of_their_own():
+    names = "NumberOfTime30-59DaysPastDueNotWorse", "NumberOfTimes90DaysLate", "LateFees"
+    settings = settings_of(applicants().assign(**dict.fromkeys(names, whole(0, 5))))
+    assert [settings[name]["label"] for name in names] == [
+        "number of payments 30 to 59 days late",
+        "number of payments 90 or more days late",
+        "late fees",
+    ]
 
 
 def test_a_clinic_does_not_advise_on_income(tmp_path):
@@ -184,6 +194,16 @@ def test_known_limits_hold_on_a_column_that_the_owner_opens(tmp_path):
     changes = [c for _, advice in answers for c in advice.changes if c.feature == "sysBP"]
     assert changes
     assert all(max(120, each.before - 20) <= each.after < each.before for each in changes)
+
+
+def test_no_one_just_above_the_goal_is_asked_for_a_trivial_step(tmp_path):
+    deployment = deploy(patients(), tmp_path)
+    steps = {}
+    for pressure in 122, 126:
+        answers = advise_refused(deployment, patients().assign(sysBP=pressure))
+        steps[pressure] = {moves(advice).get("sysBP") for _, advice in answers} - {None}
+    assert not steps[122]
+    assert 120 in steps[126]
 
 
 def test_only_terms_on_offer_are_advised(tmp_path):

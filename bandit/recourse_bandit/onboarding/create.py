@@ -23,16 +23,15 @@ from recourse_bandit.onboarding.amounts import FEW_VALUES
 from recourse_bandit.onboarding.choices import Choices, flag
 from recourse_bandit.onboarding.columns import find_unit
 from recourse_bandit.onboarding.features import Columns
-from recourse_bandit.onboarding.folder import check_destination, drafting, lasting_choices
+from recourse_bandit.onboarding.folder import check_destination, drafting
 from recourse_bandit.onboarding.history import (
     HELD_OUT_SHARE,
     History,
-    Labels,
-    find_labels,
     split_history,
     verifier_training_set,
 )
 from recourse_bandit.onboarding.judging import draw_sample, judge, scored_columns
+from recourse_bandit.onboarding.labels import Labels, find_labels
 from recourse_bandit.onboarding.links import Evidence, LinkFinder
 from recourse_bandit.onboarding.owner_model import OwnerModel
 from recourse_bandit.onboarding.quality import measure_quality
@@ -47,7 +46,7 @@ from recourse_bandit.onboarding.reserve import (
     refits,
 )
 from recourse_bandit.onboarding.roles import Roles
-from recourse_bandit.onboarding.starting import ruled_columns, starting_settings
+from recourse_bandit.onboarding.starting import lasting_choices, ruled_columns, starting_settings
 from recourse_bandit.onboarding.training import check_model_kind, suitable_cutoff, train
 from recourse_bandit.population.population import Population
 from recourse_bandit.schema.features import plain
@@ -60,7 +59,7 @@ from recourse_bandit.schema.settings import (
     parse_section,
 )
 from recourse_bandit.support.arrays import Floats
-from recourse_bandit.tables import Source, Table, find_column, read_table
+from recourse_bandit.tables import Source, Table, find_column, read_table, replayable
 
 MODEL_FILE = "model.skops"
 FEWEST_ROWS = 20
@@ -99,8 +98,7 @@ def onboard(source: Source, directory: str | PathLike[str], choices: Choices) ->
     raw = starting_settings(choices, earlier)
     owner = _owners_model(choices, directory, earlier, raw)
 
-    if isinstance(source, str | PathLike) and Path(source).is_fifo():
-        source = Path(source).read_bytes()  # a pipe can be read only once
+    source = replayable(source)
     file = str(Path(source).resolve()) if isinstance(source, str | PathLike) else None
     table, units = _read(source, choices, owner, earlier)
     labelled = table.frame[table.frame[choices.label].notna()]
