@@ -113,7 +113,9 @@ def test_risky_edits_get_cautions(admin):
 
 
 def test_a_limit_inside_the_range_that_is_left_alone_gets_a_caution(admin):
-    columns = preview(admin, features={"sysBP": {"min": 110}}).json()["columns"]
+    columns = preview(admin, features={"sysBP": {"min": 110, "healthy": [90, 120]}}).json()[
+        "columns"
+    ]
     assert [text for each in columns for text in each["cautions"]] == [
         "Anyone from 90 mmHg to 120 mmHg is left alone, though the limit is 110 mmHg."
     ]

@@ -65,8 +65,11 @@ def _cautions(feature: Feature, saved: FeatureSettings) -> Iterator[str]:
         return
     if settings.change == "any":
         yield "Advice may go either way, as the model likes, even where that does harm."
-    goal = settings.min if settings.change == "down" else settings.max
-    if (ends := settings.healthy) and goal is not None and ends[0] < goal < ends[1]:
+    goal, earlier = (
+        each.min if settings.change == "down" else each.max for each in (settings, saved)
+    )
+    is_new = goal != earlier  # the catalogue's own goals lie just inside that range, on purpose
+    if is_new and goal is not None and (ends := settings.healthy) and ends[0] < goal < ends[1]:
         low, high, limit = (show(feature, value) for value in (*ends, goal))
         yield f"Anyone from {low} to {high} is left alone, though the limit is {limit}."
     least, most = settings.healthy or (settings.urgent_below, settings.urgent_from)

@@ -34,7 +34,7 @@ export function totals(status) {
     ),
     figure("Acted", number(status.awaiting_outcome), "Their outcome is still to come"),
     figure("Waiting", number(status.pending), "Their check-in is not yet due"),
-    figure("Overdue", number(status.expired), "Their check-in is past. Late news counts"),
+    figure("Overdue", number(status.expired), "Late news still counts"),
   );
 }
 
