@@ -1,7 +1,9 @@
 """Each way to run a store, with the faults that can befall it."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+
+from redis import ReadOnlyError
 
 from tests.support.processes import RedisServer, make_certificate, wait_until
 from tests.support.proxy import LossyProxy
@@ -66,8 +68,10 @@ class _Pair:
         self._wait_for_copy()
 
     def _wait_for_copy(self):
-        client = self.primary.client
-        wait_until(lambda: client.pipeline(False).set("probe", 1).wait(1, 200).execute()[1])
+        wait_until(self._has_copy)
+
+    def _has_copy(self):
+        return self.primary.client.pipeline(False).set("probe", 1).wait(1, 200).execute()[1]
 
     def _bring_back_as_standby(self):
         self.primary, self.standby = self.standby, self.primary
@@ -101,7 +105,7 @@ class StableAddress(_Pair):
 
 
 class SecureSentinel(_Pair):
-    faults = ("fail_over",)
+    faults, sentinel = ("fail_over",), None
 
     def __init__(self, stack, folder):
         tls = make_certificate(folder)
@@ -124,8 +128,18 @@ class SecureSentinel(_Pair):
             return known == [("slave", "ok")]
 
         wait_until(is_ready)
-        if ask.sentinel_master("main")["port"] != self.primary.port:  # it took a stall for a death
-            self.primary, self.standby = self.standby, self.primary
+        self._follow_sentinel()
         self.primary.kill()
         wait_until(lambda: ask.sentinel_master("main")["port"] == self.standby.port)
         self._bring_back_as_standby()
+
+    def _follow_sentinel(self):
+        """On a busy machine it takes a stall for a death, and fails over by itself."""
+        chosen = self.sentinel and self.sentinel.client.sentinel_master("main")["port"]
+        if chosen == self.standby.port:
+            self.primary, self.standby = self.standby, self.primary
+
+    def _has_copy(self):
+        self._follow_sentinel()
+        with suppress(ReadOnlyError):
+            return super()._has_copy()

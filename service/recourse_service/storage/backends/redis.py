@@ -115,6 +115,7 @@ class RedisStore:
             applied, *copies = await self.call(send)
             self._is_misled = False
         if copies and copies[0] < self._replicas:
+            await self._drop_idle_connections()  # its replica may have been made the primary
             raise StoreUnavailableError(
                 f"Only {copies[0]} of {self._replicas} Redis replicas confirmed the write."
             )
