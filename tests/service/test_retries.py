@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from recourse_service.storage import keyspace
+from recourse_service.storage.backends.base import Write
 from tests.support.service import ask, refused, serving, status, tell
 
 RETRY = {"Idempotency-Key": "order-17"}
@@ -11,6 +13,25 @@ def test_racing_retries_on_two_replicas_get_one_recommendation(client, directory
 
     assert all(answer == answers[0] for answer in answers)
     assert status(client)["recommended"] == 1
+
+
+def test_a_retry_is_not_answered_from_a_server_that_a_failover_has_just_replaced(client):
+    lost, store = ask(client, headers=RETRY)["id"], client.service.ledger.store
+    get = store.get
+
+    async def get_and_fail_over(keys):
+        rows = await get(keys)
+        retries.extend(key for key in keys if key.startswith(keyspace.retry("")))
+        if keyspace.decision(lost) in keys:
+            store.get = get
+            await store.commit([Write(delete=[keyspace.decision(lost), *retries])])
+        return rows
+
+    store.get, retries = get_and_fail_over, []
+    answer = ask(client, headers=RETRY)
+
+    assert answer["id"] != lost
+    assert client.get(f"/v1/recommendations/{answer['id']}").status_code == 200
 
 
 def test_the_same_key_with_another_body_is_refused(sqlite_client):

@@ -110,7 +110,7 @@ class RedisServer(Process):
         if sentinel_of:
             (file := directory / "sentinel.conf").write_text(
                 f"sentinel monitor main 127.0.0.1 {sentinel_of.port} 1\n"
-                "sentinel down-after-milliseconds main 1000\n"
+                "sentinel down-after-milliseconds main 2000\n"  # it asks once a second
                 "sentinel failover-timeout main 3000\n"
                 + f"sentinel auth-pass main {sentinel_of.password}\n"
                 * bool(sentinel_of.password)

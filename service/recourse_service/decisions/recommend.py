@@ -20,7 +20,7 @@ from recourse_bandit.support.waiting import patiently
 from recourse_service.decisions.turns import apply_each
 from recourse_service.decisions.views import Views
 from recourse_service.storage import keyspace
-from recourse_service.storage.backends.base import Write
+from recourse_service.storage.backends.base import Write, proof_of
 from recourse_service.storage.casefiles import (
     Opened,
     Subject,
@@ -73,8 +73,9 @@ class Asking:
         self, ask: Ask, stored: tuple[Opened, bytes | None]
     ) -> tuple[Advice, Write | None]:
         (opened, retried), ledger, request = stored, self._ledger, ask.request
-        if retried:  # still a write, which proves that the first answer is durable
-            return await self._repeat(request, orjson.loads(retried)), Write()
+        key = self._retry_row(ask)
+        if key and retried:
+            return await self._repeat(request, orjson.loads(retried)), proof_of(key, retried)
         if request.subject_id is not None and request.arm_draw is None:
             # The token outlasts an erasure, so that the arm does too.
             request.arm_draw = int(opened.token[:12], 16) / 16**12
@@ -91,7 +92,7 @@ class Asking:
             opened.casefile.forget(advice.record)
             advice = Advice(earlier, self._adviser.wording, advice.progress, advice.held_plan)
         write = write_of(ledger, opened)
-        if key := self._retry_row(ask):
+        if key:
             first: dict[str, Any] = {"id": advice.id}
             if advice.held_plan == advice.id:
                 first["fingerprint"] = self._fingerprint_of(request)

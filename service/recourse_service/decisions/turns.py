@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import TypeVar
 
 from recourse_bandit.errors import InvalidInputError
-from recourse_service.storage.backends.base import Write
+from recourse_service.storage.backends.base import Write, proof_of
 from recourse_service.storage.ledger import Ledger
 
 Item = TypeVar("Item")
@@ -60,8 +60,10 @@ async def _has_landed(ledger: Ledger, write: Write) -> bool:
 
     The personal part of a new decision or of news has a key that no other write knows.
     """
-    new = [key for key in write.private_rows if key not in write.expect]
-    return bool(new) and await ledger.row(new[0]) == write.private_rows[new[0]]
+    for key, value in write.private_rows.items():
+        if key not in write.expect:
+            return await ledger.row(key) == value and await ledger.write(proof_of(key, value))
+    return False
 
 
 def only(results: Sequence[Result | InvalidInputError]) -> Result:

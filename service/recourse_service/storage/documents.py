@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from recourse_service.storage import keyspace
-from recourse_service.storage.backends.base import Write
+from recourse_service.storage.backends.base import Write, proof_of
 from recourse_service.storage.codec import encode
 from recourse_service.storage.keyspace import under
 from recourse_service.storage.ledger import Ledger
@@ -44,7 +44,8 @@ class Documents:
         if by:
             write.entries.append(self._ledger.act(by, f"stored a {kind}"))
         while not await self._ledger.write(write):
-            if stored := await self._ledger.row(row):
+            stored = await self._ledger.row(row)
+            if stored and await self._ledger.write(proof_of(row, stored)):
                 return orjson.loads(stored)["value"]
         return value
 

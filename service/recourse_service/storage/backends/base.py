@@ -30,6 +30,14 @@ class Write(Struct):
     is_urgent: bool = False  # it takes data or access away, so a full store must still apply it
 
 
+def proof_of(key: str, value: bytes) -> Write:
+    """Return a write that changes nothing, and passes only if a row that was read is durable.
+
+    A read alone may come from a server that has since been replaced by one without that row.
+    """
+    return Write(expect={key: value})
+
+
 class Changes(Struct):
     """What several writes come to, one after another. None stands for a deleted row."""
 
