@@ -113,8 +113,11 @@ def _in_a_list(name: str) -> str:
 
 
 def _advice(feature: Feature) -> tuple[str, str]:
-    role = role_of(feature)
-    return role, feature.settings.why or "" if role == "fixed" else "; ".join(limits_of(feature))
+    role, settings = role_of(feature), feature.settings
+    if role == "fixed":
+        return role, settings.why or ""
+    links = {"on conditions": settings.only_if, "follows other columns": settings.follows}
+    return role, "; ".join([*limits_of(feature), *filter(links.get, links)])
 
 
 def _values(feature: Feature) -> str:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recourse_bandit import InvalidInputError, Recommender
+from recourse_bandit.records.decision import Conduct, Standing
 from tests.support.generated import weighted
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -110,3 +111,30 @@ def test_a_saved_recommender_follows_its_subjects_and_holds_no_one_elses_values(
     assert "31.4159" not in file.read_text() and "27.1828" not in file.read_text()
     with pytest.raises(InvalidInputError, match="'B'"):
         loaded.follow_up("B", PERSON)
+
+
+@pytest.mark.parametrize(
+    ("shares", "option"), [([0.5, 0.49], 1), ([1.0, 0.5], 1), ([0.9, 0.3], 0), ([0.1, 0.0], 1)]
+)
+def test_a_picked_option_is_overruled_only_by_one_that_was_clearly_taken_instead(shares, option):
+    assert Standing(picked=1, conduct=Conduct(0, 0, shares)).option == option
+
+
+def test_a_value_left_out_of_a_follow_up_follows_those_that_were_given():
+    features = {
+        "smoker": {"min": 0, "max": 1, "step": 1, "change": "down"},
+        "cigarettes": {"role": "derived", "follows": "0 if smoker == 0 else cigarettes"},
+    }
+    recommender = weighted({"smoker": -1, "cigarettes": -1}, 10, features)
+    plan = recommender.recommend({"smoker": 1, "cigarettes": 20}, at=START, subject_id="A")
+    recommender.follow_up("A", {"smoker": 0}, at=day(30))
+    assert recommender.state(plan.id, day(30)) == "awaiting_outcome"
+
+
+def test_blood_pressures_in_the_wrong_order_are_queried():
+    features = {
+        name: {"known_as": name, "min": 50, "max": 180} for name in ("systolic", "diastolic")
+    }
+    recommender = weighted({"systolic": -1, "diastolic": -1}, 200, features)
+    assert not recommender.advise({"systolic": 130, "diastolic": 85}).warnings
+    assert "swapped" in recommender.advise({"systolic": 85, "diastolic": 130}).warnings[0]

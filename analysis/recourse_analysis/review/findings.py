@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from recourse_analysis.review.formula_words import formulas_in_words
 from recourse_analysis.review.limits import checks_of, effects_of, limits_of, role_of
 from recourse_bandit.advice.advice import Advice
 from recourse_bandit.deployment.deployment import Deployment
@@ -74,7 +75,11 @@ def review(
                 "feature": each.name,
                 "label": each.label,
                 "role": each.settings.role,
-                "limits": limits_of(each) + effects_of(each, deployment.settings),
+                "limits": [
+                    *limits_of(each),
+                    *map(_as_clause, formulas_in_words(each, deployment.schema)),
+                    *effects_of(each, deployment.settings),
+                ],
                 "source": each.settings.source
                 or "Not in the catalogue: the table's range, or your own settings",
             }
@@ -190,3 +195,7 @@ def _samples(plans: list[Answered]) -> list[Answered]:
 def _plan(advice: Advice) -> Json:
     shown = "status", "summary", "changes", "months", "cost", "score", "score_after"
     return {key: value for key, value in advice.to_json().items() if key in shown}
+
+
+def _as_clause(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:].removesuffix(".")

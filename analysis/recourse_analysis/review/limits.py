@@ -12,20 +12,16 @@ def role_of(feature: Feature) -> str:
 
 
 def limits_of(feature: Feature) -> list[str]:
-    """Say how a feature that is not frozen may move."""
+    """Say how a feature may move. Its formulas are said by `formulas_in_words`."""
     settings = feature.settings
-    if settings.role == "clock":
+    if role_of(feature) == "clock":
         alone = "; never a reason to wait" * settings.protected
         return [f"grows by {_size(feature, settings.pace or 0)} a year{alone}"]
-    if settings.role == "derived":
-        return [f"follows {settings.follows}"]
+    if not settings.is_lever:
+        return []
     said = _where(feature) + _how_fast(feature)
     if settings.habit:
         said.append("in every plan")
-    if settings.only_if:
-        said.append(f"only if {settings.only_if}")
-    if settings.follows:
-        said.append(f"also follows {settings.follows}")
     return said
 
 

@@ -14,6 +14,7 @@ from recourse_bandit.schema.schema import Person
 
 _ADULT = 18
 _CHILD = "The clinical limits are for adults. A clinician should set the goals for a child."
+_SWAPPED = "{} is not above {}. Check whether the two were swapped: the answer may mean little."
 
 
 class InputWarnings:
@@ -31,6 +32,9 @@ class InputWarnings:
             for j, feature in enumerate(schema.features)
             if (feature.settings.urgent_below, feature.settings.urgent_from) != (None, None)
         ]
+        known = {feature.settings.known_as: j for j, feature in enumerate(schema.features)}
+        pressures = [known[name] for name in ("systolic", "diastolic") if name in known]
+        self._pressures = pressures if len(pressures) == 2 else []
         self._adult_from = {
             j: _ADULT * feature.settings.pace
             for j, feature in enumerate(schema.features)
@@ -66,6 +70,8 @@ class InputWarnings:
         for j, adult in self._adult_from.items():
             if person.values.item(j) < adult:
                 found.append(_CHILD)
+        if self._pressures and 0 < codes[self._pressures[0]] <= codes[self._pressures[1]]:
+            found.append(_SWAPPED.format(*(self._features[j].label for j in self._pressures)))
         return found
 
     def _far_out(self, column: int, code: float) -> str:

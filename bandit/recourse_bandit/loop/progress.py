@@ -47,7 +47,7 @@ def measure(
     decision, personal = plan.decision, plan.personal
     assert personal and decision.trial
     observed_at = max(observed_at, decision.at)
-    is_approved = would_approve(deployment, plan, personal.values | values)
+    is_approved = would_approve(deployment, plan, _completed(deployment, personal.values, values))
     shares = [
         _carried_out(deployment, offer.steps, values, observed_at - decision.at, is_approved)
         for offer in personal.offers
@@ -123,6 +123,21 @@ def _share(feature: Feature, move: Move, now: Any) -> float | None:
     share = (reached - start) / (goal - start)
     noise = min(_NOISE * feature.settings.precision / abs(goal - start), _MOST_NOISE)
     return 1.0 if share >= 1 - noise else 0.0 if share <= noise / 2 else round(share, 2)
+
+
+def _completed(deployment: Deployment, before: Values, given: Values) -> Values:
+    """Fill in what was left out. It stays as it was, unless it follows from what was given."""
+    schema, known = deployment.schema, before | given
+    linked = [
+        j for j, each in enumerate(schema.features)
+        if each.settings.follows and each.name not in given
+    ]  # fmt: skip
+    if linked:
+        start, now = schema.amounts([before, known])
+        end = deployment.consequences.after(np.zeros(1), start[None], now[None])[0].targets[0]
+        moved = [j for j in linked if abs(end[j] - start[j]) > 0]
+        known |= {schema.names[j]: schema.features[j].decode(end[j]) for j in moved}
+    return known
 
 
 def would_approve(deployment: Deployment, plan: Record, values: Values) -> bool:

@@ -15,6 +15,7 @@ State = Literal[
 ]
 Reason = Literal["new_limits", "no_longer_possible", "asked_for_another", "corrected"]
 ACTED_SHARE = 0.5  # whoever has come this far with a plan has acted on it
+_CLEARLY_FURTHER = 0.2  # by this share, another option overrules the one that was picked
 
 
 class Lesson(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -95,9 +96,11 @@ class Standing(Struct, frozen=True, omit_defaults=True):
         conduct = self.conduct
         if conduct is None or not conduct.has_acted:
             return self.picked
-        if self.picked is not None and conduct.shares[self.picked] >= ACTED_SHARE:
+        furthest = max(conduct.shares)
+        enough = min(ACTED_SHARE, furthest - _CLEARLY_FURTHER)
+        if self.picked is not None and conduct.shares[self.picked] >= enough:
             return self.picked
-        return conduct.shares.index(max(conduct.shares))
+        return conduct.shares.index(furthest)
 
     @property
     def report(self) -> Report | None:

@@ -19,7 +19,8 @@ def notice_of(
         raise ConflictError("This person's values have been erased, so there is no notice.", "id")
     if decision.status == "already_favourable":
         return None
-    chosen = decision.standing.option
+    standing = decision.standing
+    chosen = standing.picked if standing.picked == standing.option else None
     return writer.for_advice(
         writer.deployment.schema.read(personal.values),
         [option.to_json() for option in advice.options],

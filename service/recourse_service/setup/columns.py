@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from recourse_analysis.review.formula_words import formulas_in_words
 from recourse_analysis.review.limits import limits_of, role_of
 from recourse_bandit.advice.values import show
 from recourse_bandit.deployment.deployment import Deployment
 from recourse_bandit.population.marginals import Marginal
 from recourse_bandit.schema.features import Feature
 from recourse_bandit.schema.settings import FeatureSettings, Settings
-from recourse_service.setup.formula_words import formulas_in_words
 
 _USUAL = 0.01, 0.5, 0.99  # quantiles
 
@@ -23,7 +23,7 @@ def describe_columns(deployment: Deployment, saved: Settings) -> list[dict[str, 
             "name": feature.name,
             "label": feature.label,
             "role": role_of(feature),
-            "limits": _limits(feature),
+            "limits": limits_of(feature),
             "formulas": formulas_in_words(feature, deployment.schema),
             "in_table": _in_table(feature, marginal),
             "cautions": list(_cautions(feature, saved.features[feature.name])),
@@ -34,14 +34,6 @@ def describe_columns(deployment: Deployment, saved: Settings) -> list[dict[str, 
             deployment.schema.features, deployment.population.marginals, strict=True
         )
     ]
-
-
-def _limits(feature: Feature) -> list[str]:
-    """Leave out the formulas, which are said in words of their own."""
-    if role_of(feature) in ("fixed", "derived"):
-        return []
-    without = feature.settings.model_copy(update={"only_if": None, "follows": None})
-    return limits_of(Feature(feature.name, without))
 
 
 def _in_table(feature: Feature, marginal: Marginal) -> list[str] | None:

@@ -1,8 +1,8 @@
 import pytest
 
+from recourse_analysis.review.formula_words import formulas_in_words
 from recourse_bandit.schema.schema import schema_of
 from recourse_bandit.schema.settings import Settings
-from recourse_service.setup.formula_words import formulas_in_words
 
 FEATURES = {
     "sys": {"label": "systolic", "unit": "mmHg"},
