@@ -207,3 +207,18 @@ def test_a_way_to_approval_is_withheld_only_when_its_changes_are_surely_idle():
 
     assert withheld(barred=suspicion > 1) == 0
     assert withheld(barred=suspicion == 1) > 10
+
+
+def test_an_honest_plan_that_leaves_little_room_says_so():
+    recommender = fresh()
+    believer, axes = recommender.learner.believer, recommender.deployment.space.axes
+    hunch = believer.hunch(np.random.default_rng(0))
+    barred = np.zeros_like(hunch.barred)
+    barred[[axes[column.name] for column in LENDING.with_role("proxy")]] = True
+    believer.hunch = lambda *_: hunch._replace(suspicion=barred * 1.0, barred=barred, caution=0)
+    answers = [recommender.advise(person) for person in lending()[1][:300]]
+
+    plans = [each for each in answers if each.status == "recommended"]
+    assert any(each.invalidation_rate > 0.1 for each in plans)
+    for each in plans:
+        assert (each.invalidation_rate > 0.1) == ("leaves little room" in each.summary)

@@ -227,7 +227,8 @@ class Adviser:
             )
             for (_, row), lesson in zip(offered, lessons, strict=False)
         ]
-        is_partial = field.proposal.is_partial
+        is_partial, rate = field.proposal.is_partial, personal.offers[0].invalidation_rate
+        personal.best_invalidation_rate = rate if field.proposal.is_fragile else None
         personal.avoids_gaming = is_partial and not usual.proposal.is_partial
         trial = Trial(
             population.id,

@@ -30,6 +30,7 @@ class Proposal:
     ) -> None:
         self.deployment, self.before, self.limits = deployment, before, limits
         self.is_partial, self.is_hasty = is_partial, is_hasty
+        self.is_fragile = False  # whether its one plan misses the invalidation target
         rows = _cheapest_first(drafts.costs, is_kept)
         if len(rows) > _MOST_CANDIDATES:  # keep the cheapest, and those with the widest margins
             half = _MOST_CANDIDATES // 2
@@ -85,7 +86,7 @@ class Proposal:
     def settle_for(self, row: int) -> None:
         """Keep one plan that missed the invalidation target, and loosen the target to fit it."""
         self._hold(self._drafts.take(slice(row, row + 1)))
-        self.limits = self.limits._replace(max_invalidation=1.0)
+        self.limits, self.is_fragile = self.limits._replace(max_invalidation=1.0), True
         self._rates = [None]  # the search's figure is the luckiest of many, so measure afresh
 
     def extend(self, drafts: Drafts) -> None:
