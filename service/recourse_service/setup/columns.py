@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from recourse_analysis.review.formula_words import formulas_in_words
 from recourse_analysis.review.limits import limits_of, role_of
 from recourse_bandit.advice.values import show
 from recourse_bandit.deployment.deployment import Deployment
@@ -22,7 +23,8 @@ def describe_columns(deployment: Deployment, saved: Settings) -> list[dict[str, 
             "name": feature.name,
             "label": feature.label,
             "role": role_of(feature),
-            "limits": [] if role_of(feature) == "fixed" else limits_of(feature),
+            "limits": limits_of(feature),
+            "formulas": formulas_in_words(feature, deployment.schema),
             "in_table": _in_table(feature, marginal),
             "cautions": list(_cautions(feature, saved.features[feature.name])),
             "settings": deployment.settings.features[feature.name].model_dump(),
@@ -55,6 +57,13 @@ def _cautions(feature: Feature, saved: FeatureSettings) -> Iterator[str]:
         return
     if settings.change == "any":
         yield "Advice may go either way, as the model likes, even where that does harm."
+    goal, earlier = (
+        each.min if settings.change == "down" else each.max for each in (settings, saved)
+    )
+    is_new = goal != earlier  # the catalogue's own goals lie just inside that range, on purpose
+    if is_new and goal is not None and (ends := settings.healthy) and ends[0] < goal < ends[1]:
+        low, high, limit = (show(feature, value) for value in (*ends, goal))
+        yield f"Anyone from {low} to {high} is left alone, though the limit is {limit}."
     least, most = settings.healthy or (settings.urgent_below, settings.urgent_from)
     if settings.change != "up" and least is not None and (settings.min or 0) < least:
         yield f"Advice may go below {show(feature, least)}, which is not healthy."
