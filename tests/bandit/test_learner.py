@@ -125,7 +125,8 @@ def test_evaluation_recovers_what_each_policy_truly_earns():
         found = recommender.evaluate(name, END)
         assert found["low"] < truth < found["high"] < found["low"] + 0.1
     without_savings = recommender.evaluate("never:savings", END)
-    assert without_savings["uplift"]["estimate"] > 0
+    assert without_savings["support"] == 1
+    assert without_savings["uplift"]["high"] > 0  # a cause, but too seldom advised for a sure gain
     assert recommender.evaluate("cost<=2", END)["decisions"] < len(given)
     unsupported = recommender.evaluate("otf-linucb", END)
     assert unsupported["estimate"] is None

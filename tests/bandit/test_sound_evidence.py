@@ -7,14 +7,21 @@ from heapq import heappop, heappush
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from scipy.special import expit
 
 from recourse_bandit import Deployment, Recommender
 from recourse_bandit.learning.evaluation import Evaluation
+from recourse_bandit.policies.base import Outcome
+from recourse_bandit.policies.otf_bayes import OtfBayes
+from recourse_bandit.policies.otf_bayes.cases import IMPROVED
+from recourse_bandit.policies.otf_bayes.regression import fit, prior_for_evidence
+from recourse_bandit.policies.otf_bayes.terms import SHARED, STEADY, design
 from recourse_bandit.records.decision import Decision, Lesson, Report, Standing, Trial
 from recourse_bandit.records.events import Decided, Lot, Revised
 from recourse_bandit.schema.settings import LearningSettings
 from recourse_simulator import Causal
 from recourse_simulator.worlds.domains import LENDING
+from tests.support.learning import AXES, ToyWorld
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 CONDEMNED = {"only_sways_the_model", "harms"}
@@ -222,3 +229,44 @@ def test_an_honest_plan_that_leaves_little_room_says_so():
     assert any(each.invalidation_rate > 0.1 for each in plans)
     for each in plans:
         assert (each.invalidation_rate > 0.1) == ("leaves little room" in each.summary)
+
+
+def told_of_large_changes(result_of):
+    """Return a policy that has heard of 1,500 plans, each of which asks for a lot."""
+    world, rng = ToyWorld(), np.random.default_rng(0)
+    policy = OtfBayes(world.setting(90))
+    for key in range(1500):
+        candidates = world.people[key % len(world.people)]
+        decision = candidates.decision(rng.integers(len(candidates.cost)), key)
+        decision = decision._replace(change=2.5 * decision.change)
+        policy.record(decision)
+        policy.learn(decision, Outcome(result_of(decision.change, rng), 1, 1))
+    return policy
+
+
+def test_a_fit_settles_from_a_wrong_start_though_changes_are_large():
+    def result_of(change, rng):
+        return "improved" if rng.random() < expit(1.5 * change[0] - 4) else "not_improved"
+
+    policy = told_of_large_changes(result_of)
+    cases, reach = policy.sample().cases, np.ones(AXES)
+    prior = prior_for_evidence(ToyWorld().setting(90))
+    start = prior.mean.copy()
+    start[SHARED + STEADY] = -1
+    written = design(
+        cases, fit(cases, policy._news()[0], prior, start, reach, steps=12).mean, reach
+    )
+    forecasts = expit(written.log_odds) * np.exp(-written.effort)
+    assert forecasts.mean() == pytest.approx(np.mean(cases["result"] == IMPROVED), abs=0.01)
+
+
+def test_a_few_reports_of_not_followed_do_not_inflate_the_chance_that_a_change_helps():
+    def chance_alone(idle_result):
+        def result_of(change, rng):
+            is_idle, is_good = rng.random(2) < [0.05, 0.1 + 0.1 * (change[0] > 0)]
+            return idle_result if is_idle else "improved" if is_good else "not_improved"
+
+        effect = told_of_large_changes(result_of).effects()[0, False]
+        return expit(effect.start + effect.estimate)
+
+    assert chance_alone("not_followed") == pytest.approx(chance_alone("not_improved"), abs=0.04)

@@ -87,6 +87,13 @@ def read_news(cases: Records, curve: DelayCurve, now: float) -> News:
     fits[0, is_unsorted & ~is_good] = fits[1, is_unsorted & is_good] = 0
     fits[2, is_told & (result == IMPROVED)] = 0
     outcome_weight = weight * (has_outcome & ~is_unsorted)
+    if not_followed and not says_who_acted:
+        # These few would show people not acting, with nothing to show that the others did.
+        # So the other failures stand in for them.
+        is_unseen = is_told & (seen == UNKNOWN)
+        weight[is_unseen & (result == NOT_FOLLOWED)] = 0
+        stand_ins = is_unseen & (result == NOT_IMPROVED)
+        weight[stand_ins] *= (is_unseen & (result != IMPROVED)).sum() / max(stand_ins.sum(), 1)
     return News(fits, weight, is_good, outcome_weight, is_unsorted & ~is_told)
 
 

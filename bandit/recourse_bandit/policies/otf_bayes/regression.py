@@ -14,6 +14,7 @@ from recourse_bandit.policies.otf_bayes.terms import PER_AXIS, SHARED, Design, a
 from recourse_bandit.support.arrays import Bools, Floats, Ints, Records
 
 _SETTLED = 0.25  # a step this short, in standard deviations of the prior, ends a fit
+_LONGEST_STRIDE = 1.5  # in the same unit; far off, the quadratic does not hold
 _SURE_OF_REACH = 10  # follow-ups; with this many, what they show counts for half
 
 
@@ -119,6 +120,7 @@ def fit(
     used = np.append(np.arange(SHARED), SHARED + own).astype(np.int64)
     slots = np.zeros(len(start), np.int64)
     slots[used] = np.arange(len(used))
+    longest, taken = _LONGEST_STRIDE, np.zeros(len(start))
     for _ in range(steps):
         written = design(cases, start, reach)
         helping = written.log_odds if log_odds is None else log_odds
@@ -127,11 +129,13 @@ def fit(
             pulls[[0, 2, 3]] = 0
         sums = accumulate(written, pulls, slots, len(used))
         posterior = Posterior(prior, Likelihood(start, used, *sums, written))
-        stride = np.abs((posterior.mean - start) / prior.deviation).max()
-        if stride < _SETTLED:
+        step = (posterior.mean - start) / prior.deviation
+        if (stride := np.abs(step).max()) < _SETTLED:
             break
-        # Far off, the quadratic does not hold.
-        start = posterior.mean = start + (posterior.mean - start) / max(stride / 1.5, 1)
+        if step @ taken < 0:  # the last one overshot, and steps as long would swing for ever
+            longest = np.abs(taken).max() / 2
+        taken = step / max(stride / longest, 1)
+        start = posterior.mean = start + taken * prior.deviation
     return posterior
 
 
