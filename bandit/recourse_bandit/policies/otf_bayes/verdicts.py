@@ -13,7 +13,7 @@ from recourse_bandit.policies.otf_bayes.regression import Posterior
 from recourse_bandit.policies.otf_bayes.terms import PER_AXIS, SHAPES, SHARED, shape
 from recourse_bandit.support.arrays import Bools, Floats, Ints, Records
 
-RISK = 0.05  # of each kind of wrong verdict on one change, over all looks together
+_RISK = 0.05  # of each kind of wrong verdict on one change, over all looks together
 # A change is worth making if each standard deviation of it adds this much to the log odds of a
 # good outcome, up to a total that raises those odds by about half.
 _WORTH_PER_SHIFT, _WORTH_AT_MOST = 0.3, 0.45
@@ -97,11 +97,12 @@ def _typical_terms(posterior: Posterior) -> Floats:
 
 
 def _verdict(estimate: float, error: float, worthwhile: float) -> Verdict:
-    # Robbins' normal mixture, against no effect. It keeps a margin, as the model is never exact.
-    if (estimate / error) ** 2 > math.log1p(error**-2) - 2 * math.log(RISK / 2):
+    # Robbins' normal mixture, against no effect. Each side gets half of the risk, which leaves
+    # a margin for a model that is never exact.
+    if (estimate / error) ** 2 > math.log1p(error**-2) - 2 * math.log(_RISK):
         return "helps" if estimate > 0 else "harms"
     # Wald's sequential test of no effect against one that is just worthwhile.
-    is_idle = worthwhile * (worthwhile / 2 - estimate) > -math.log(RISK) * error**2
+    is_idle = worthwhile * (worthwhile / 2 - estimate) > -math.log(_RISK) * error**2
     return "only_sways_the_model" if is_idle else "unclear"
 
 
