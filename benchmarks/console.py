@@ -1,21 +1,17 @@
 """The console's pages in Chromium on a small and a large store, and a CDS Hooks call.
 
-RECOURSE_BENCHMARK_DECISIONS sets the size of the large store: see `service_scale`.
+RECOURSE_BENCHMARK_DECISIONS sets the size of the large store: see `full_store`.
 """
 
-import asyncio
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks.full_store import DECISIONS, filled_deployment
 from benchmarks.harness import Row, UnavailableError, duration
-from benchmarks.service_scale import DECISIONS, fill_store
-from benchmarks.serving import cpu_seconds, credit_deployment
-from recourse_bandit import Deployment
-from recourse_service.runtime.service import open_service
+from benchmarks.serving import cpu_seconds
 from tests.support.browser import chromium, decisions_of, find_chromium, open_console
 from tests.support.clinic import GLUCOSE, SERVICE, bundle, glucose, patient_view, write_clinic
 from tests.support.processes import Service
@@ -39,12 +35,6 @@ _OPEN = """async ([address, selector, state]) => {
     await shown("[type=file]");
     return seconds;
 }"""
-
-
-async def _fold(directory: Path) -> None:
-    """Leave the snapshot that a service would have kept up while the decisions came in."""
-    async with open_service(Deployment.load(directory), "sqlite"):
-        pass
 
 
 def compare(stores: dict[int, Path]) -> Iterator[Row]:
@@ -109,9 +99,4 @@ def measure() -> Iterator[Row]:
         yield from _hook_calls(folder / "clinic")
         if not find_chromium():
             raise UnavailableError("chromium is not installed")
-        template, people = credit_deployment(folder, "logistic")
-        stores = {size: shutil.copytree(template, folder / str(size)) for size in (FEW, DECISIONS)}
-        for size, directory in stores.items():
-            asyncio.run(fill_store(directory, "sqlite", people, size))
-            asyncio.run(_fold(directory))
-        yield from compare(stores)
+        yield from compare({size: filled_deployment(size) for size in (FEW, DECISIONS)})

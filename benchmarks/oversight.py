@@ -1,24 +1,20 @@
 """`recourse extract`, `evaluate` and the committee's report beside `export`, on SQLite.
 
-The store is filled as in `service_scale`, at two sizes, so that growth in memory shows.
+The store is that of `full_store`, at two sizes, so that growth in memory shows.
 RECOURSE_BENCHMARK_DECISIONS sets the larger.
 """
 
-import asyncio
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.full_store import DECISIONS, filled_deployment
 from benchmarks.harness import Row, run_command
-from benchmarks.service_scale import DECISIONS, fill_store
-from benchmarks.serving import credit_deployment
 
 
 def measure() -> Iterator[Row]:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        empty, people = credit_deployment(folder, "logistic")
         commands = {
             "export": ("export", folder / "backup.jsonl"),
             "extract, Parquet": ("extract", folder / "log.parquet"),
@@ -28,8 +24,7 @@ def measure() -> Iterator[Row]:
             "evidence --report": ("evidence", "--report", folder / "report.html"),
         }
         for count in DECISIONS // 10, DECISIONS:
-            directory = shutil.copytree(empty, folder / str(count))
-            asyncio.run(fill_store(directory, "sqlite", people, count))
+            directory = filled_deployment(count)
             for feature, (command, *arguments) in commands.items():
                 run = run_command(command, directory, *arguments)
                 yield Row(feature, "command", f"{count:,} decisions", str(run))

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from recourse_bandit.delays.curve import DelayCurve, DelayLog
+from recourse_bandit.delays.curve import DelayLog
 from recourse_bandit.delays.report_clock import ReportClock
 from recourse_bandit.deployment.description import Description
 from recourse_bandit.learning.evidence import Evidence
@@ -28,7 +28,7 @@ from recourse_bandit.records.findings import NO_FINDINGS, Findings
 from recourse_bandit.support.durations import SECONDS_PER_DAY
 from recourse_bandit.support.states import State, join_states, part_of
 
-SNAPSHOT_FORMAT = 9
+SNAPSHOT_FORMAT = 10
 _NEWS_BETWEEN_STUDIES, _GROWTH_BETWEEN_STUDIES = range(60, 2001), 0.12
 
 
@@ -163,10 +163,6 @@ class Learner:
         self._tally.news += (old_report is None and report is not None) or (
             not old.conduct and bool(new.conduct)
         )
-
-    def delay_curve(self, now: float) -> DelayCurve:
-        """Estimate, in days, how long reports take. `now` is in the log's time."""
-        return self._waits.first.until_report.curve(now / SECONDS_PER_DAY)
 
     def summary(self, now: float) -> dict[str, Any]:
         drift, known_at = self.believer.drift, self._clock.silent_until(now / SECONDS_PER_DAY)
