@@ -55,7 +55,7 @@ def test_a_condition_is_said_in_words(formula, sentences):
             "0 mmHg if smoker would be no, and otherwise its present value",
         ),
         ("sys - (age - 1)", "systolic minus (age minus 1)"),
-        ("sys / (age / 100) ** 2", "systolic divided by (age divided by 100) to the power of 2"),
+        ("sys / (age / 100) ** 2", "systolic divided by the square of (age divided by 100)"),
         ("dia * growth(sys)", "its present value times (the factor by which systolic changes)"),
         ("-sqrt(months())", "minus (the square root of the plan's length in months)"),
         ("2 * (age > 50)", "2 times (1 if age is above 50 years, and otherwise 0)"),

@@ -213,3 +213,32 @@ def test_on_pima_unknown_insulin_is_a_reason_only_where_the_real_rows_make_it_on
             }
             assert found == pytest.approx(shares.iloc[place][list(found)].to_dict(), abs=0.01)
             assert next(iter(found.values())) == pytest.approx(shares.iloc[place].max(), abs=0.01)
+
+
+def patient_letter(weights, features, person):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.integers(0, 3, 50) * 1.0 for name in weights})
+    deployment = deploy(table, linear_model(weights, -50), features, audience="patient")
+    return NoticeWriter(Auditor(deployment)).for_advice(deployment.schema.read(person), [])
+
+
+def test_a_patient_is_not_told_that_a_healthy_value_or_an_absent_illness_is_a_risk():
+    features = {
+        "diabetes": {"change": "frozen", "known_as": "diagnosis"},
+        "cholesterol": {"change": "down", "healthy": [0, 1]},
+        "height": {"change": "frozen"},
+    }
+    weights = {"diabetes": 1, "cholesterol": 1, "height": -1}
+    letter = patient_letter(weights, features, {"diabetes": 0, "cholesterol": 0, "height": 2})
+    assert [each["sentence"] for each in letter.facts["reasons"]] == ["Height: 2."]
+
+
+def test_a_letter_without_a_plan_still_names_a_habit_and_a_referral():
+    features = {
+        "smoker": {"change": "down", "habit": True, "healthy": [0, 0], "say": "Stop smoking."},
+        "cholesterol": {"change": "down", "refer_from": 2},
+    }
+    person = {"smoker": 1, "cholesterol": 2}
+    text = patient_letter({"smoker": 1, "cholesterol": -1}, features, person).text()
+    assert "Whatever the score: stop smoking." in text
+    assert "Have a clinician look at your high cholesterol." in text

@@ -189,8 +189,9 @@ def gaming_sentence(share: Json) -> str:
         return "No plan has stopped short of approval to avoid gaming the model."
     return (
         f"In {share['count']:,} of {counted(share['of'], 'plan')}, or {interval(share)}, "
-        "only changes known not to help would have reached approval. Those people got an honest "
-        "partial plan instead."
+        "only changes that seem not to help would have reached approval. Those people got an "
+        "honest partial plan instead. Advice shuns a change once it is 90% likely to be idle, "
+        "which can be long before its verdict."
     )
 
 

@@ -13,6 +13,7 @@ from recourse_analysis.notices.template import plain_text, render, template_warn
 from recourse_bandit.advice.blanks import Blanks
 from recourse_bandit.advice.input_warnings import InputWarnings
 from recourse_bandit.advice.values import show_given
+from recourse_bandit.advice.wording import Wording
 from recourse_bandit.schema.features import Feature, Value
 from recourse_bandit.schema.schema import Person
 
@@ -39,6 +40,7 @@ class NoticeWriter:
     def __init__(self, auditor: Auditor) -> None:
         self._auditor, self.deployment = auditor, auditor.deployment
         self._warnings, self._blanks = InputWarnings(self.deployment), Blanks(self.deployment)
+        self._wording = Wording(self.deployment.settings)
 
     def write(
         self,
@@ -70,7 +72,7 @@ class NoticeWriter:
             return None
         if flipset.is_fragile and max_invalidation is None:
             flipset = self._auditor.flipset(person, ways, **limits)
-        return self.for_advice(person, flipset.to_json()["items"], reference=reference)
+        return self.for_advice(person, flipset.to_json()["items"], reference=reference, fixed=fixed)
 
     def for_advice(
         self,
@@ -82,11 +84,14 @@ class NoticeWriter:
         subject_id: str | None = None,
         chosen: int | None = None,
         day: date | None = None,
+        fixed: Sequence[str] = (),
     ) -> Notice:
         """Write a refused person's notice around options that they were given, as JSON."""
         deployment, schema = self.deployment, self.deployment.schema
         model, values = deployment.model.for_person(person), schema.describe(person)
         reasons = self._reasons.of(person)
+        planned = [{change["feature"] for change in option["changes"]} for option in options]
+        in_every_way = set.intersection(*planned) if planned else set()
         facts = {
             "date": (day or datetime.now(UTC).date()).isoformat(),
             "reference": reference,
@@ -94,6 +99,7 @@ class NoticeWriter:
             "audience": deployment.settings.advice.audience,
             "is_partial": is_partial,
             "urgent": self._warnings.urgent(person),
+            "remarks": self._wording.remarks_on(values, {*fixed, *in_every_way}),
             "missing": [
                 schema.features[schema.column(name)].label
                 for name in self._blanks.that_matter(person.values, model)

@@ -12,6 +12,8 @@ from recourse_bandit.schema.schema import Person
 MOST_REASONS = 4
 _LEAST_WEIGHT = 0.05
 _BETTER = {"up": 1, "down": -1}
+_CONDITIONS = "diagnosis", "event", "medicine"  # entries of the catalogue
+_ABSENT = 0, "no", "No"
 _TIME_UNITS = "years", "months", "weeks", "days", "hours"
 
 
@@ -29,6 +31,7 @@ class Reasons:
         self._deployment, self._features = deployment, deployment.schema.features
         self._baseline, settings = Baseline(deployment), deployment.settings
         self._knock_outs = read_knock_outs(settings.model, deployment.schema)
+        self._is_clinical = settings.advice.audience == "patient"
         self._codes = {
             name: code for code, each in settings.reasons.items() for name in each.features
         }
@@ -44,6 +47,8 @@ class Reasons:
         scored = deployment.scored.for_person(person).with_cutoff(cutoff)
         if not (reasons and scored.approves(row).item()):
             losses, directions = self._baseline.shortfalls(scored, person.values)
+            if self._is_clinical:  # such a letter names risks, and a quirk of the model is none
+                losses[[*map(_is_no_risk, self._features, person.values.tolist())]] = 0
             reasons += self._of_score(losses.tolist(), directions.tolist(), values)
         distinct: dict[str, Reason] = {}
         for reason in reasons:
@@ -111,7 +116,8 @@ class Reasons:
         if is_unknown:
             return f"{label}: {show_given(feature, value)}." if value else f"{label} not known."
         trend = self._deployment.population.marginals[column].trend
-        if _can_be_faulted(feature, value, direction, trend):
+        has_good_end = feature.settings.change in _BETTER or not self._is_clinical
+        if has_good_end and _can_be_faulted(feature, value, direction, trend):
             sentence = f"{label} too {_fault(feature, direction)} ({show(feature, value)})."
         elif feature.is_category and not feature.settings.protected:
             # By itself, a category such as "repaid" does not read as a fault.
@@ -127,6 +133,13 @@ class Reasons:
 def as_heading(feature: Feature) -> str:
     """A label may be written for the middle of a sentence, as "the age of your account" is."""
     return feature.label.removeprefix("the ")
+
+
+def _is_no_risk(feature: Feature, code: float) -> bool:
+    settings = feature.settings
+    if settings.healthy:
+        return settings.healthy[0] <= code <= settings.healthy[1]
+    return settings.known_as in _CONDITIONS and feature.decode(code) in _ABSENT
 
 
 def _fault(feature: Feature, direction: float) -> str:

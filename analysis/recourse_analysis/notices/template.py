@@ -51,7 +51,7 @@ def template_warnings(directory: Path | None, facts: dict[str, Any]) -> list[str
 
 def _left_unsaid(source: str, facts: dict[str, Any]) -> list[str]:
     """A template with no place for these would promise approval, or drop a warning or a wait."""
-    needed = [name for name in ("is_partial", "urgent") if facts[name]]
+    needed = [name for name in ("is_partial", "urgent", "remarks") if facts[name]]
     needed += ["wait_months"] * any(way["wait_months"] for way in facts["ways"])
     return [name for name in needed if name not in source]
 

@@ -80,6 +80,8 @@ class _Words:
                 parts = [self.value(each, like if is_choice else None, inner) for each in arguments]
                 said = _CALLS[function].format(" and ".join(parts))
                 own = _TIGHTEST if function in ("was", "months") else 0
+            case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2)):
+                said, own = f"the square of {self.value(left, binding=_TIGHTEST)}", 3
             case ast.BinOp(left=left, op=op, right=right):
                 sign, own = _SIGNS[type(op)]
                 before = self.value(left, binding=own + isinstance(op, ast.Pow))

@@ -1,6 +1,6 @@
 """Plain sentences for an answer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 from recourse_bandit.advice.values import capitalised, show
@@ -11,7 +11,7 @@ from recourse_bandit.schema.settings import Settings
 
 SEE_A_CLINICIAN = "See a clinician promptly: "
 ONLY_GAMING = (
-    "Approval is in reach only through changes that, by the outcomes so far, do not truly help."
+    "Approval is in reach only through changes that, by the outcomes so far, seem not to help."
 )
 _FRAGILE = "It leaves little room: falling even slightly short may not be enough."
 REPLACED: dict[Reason, str] = {
@@ -53,7 +53,7 @@ PHRASES = {
         "Have your {} recorded: the assessment could change with that information.",
         "",
         "Your record holds no value for {}, so no step can be worked out. Have it measured.",
-        "This assessment rests on things that habits alone do not change. "
+        "We found no step that would change this assessment. "
         "Your clinician can tell you what care would help.",
     ),
 }
@@ -147,7 +147,12 @@ class Wording:
         """Say what holds beside any plan. These sentences end the summary."""
         if not (self._watched or self._habits):
             return []
-        return self._referrals(personal) + self._habits_left(personal, changes)
+        settled = [*personal.asked.fixed, *(change.feature for change in changes)]
+        return self.remarks_on(personal.values, settled)
+
+    def remarks_on(self, values: Values, settled: Collection[str]) -> list[str]:
+        """`settled` names the features that a plan changes, or that the person has fixed."""
+        return self._referrals(values) + self._habits_left(values, settled)
 
     def reason(self, status: Status, personal: Particulars) -> str | None:
         """Say why there is no plan that is both approved and robust."""
@@ -207,26 +212,25 @@ class Wording:
             each.name for each in features if not each.is_amount(each.encode(values[each.name]))
         ]
 
-    def _referrals(self, personal: Particulars) -> list[str]:
+    def _referrals(self, values: Values) -> list[str]:
         names = [
             feature.name
             for feature in self._watched
-            if feature.is_amount(code := feature.encode(personal.values[feature.name]))
+            if feature.is_amount(code := feature.encode(values[feature.name]))
             and code >= (feature.settings.refer_from or 0)
             and not feature.danger(code)
         ]
         return [_REFERRAL.format(self._listed(names))] if names else []
 
-    def _habits_left(self, personal: Particulars, changes: list[Change]) -> list[str]:
+    def _habits_left(self, values: Values, settled: Collection[str]) -> list[str]:
         """Name a harmful habit that the plan does not hold, since the model does not reward it."""
         return [
             f"Whatever the score: {_lowered(say)}"
             for feature in self._habits
             if (say := feature.settings.say)
             and "{" not in say
-            and feature.is_harmful(feature.encode(personal.values[feature.name]))
-            and all(change.feature != feature.name for change in changes)
-            and feature.name not in personal.asked.fixed
+            and feature.is_harmful(feature.encode(values[feature.name]))
+            and feature.name not in settled
         ]
 
     def _sentence(self, move: Move) -> str:

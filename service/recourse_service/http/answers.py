@@ -164,7 +164,7 @@ class ServiceStatus(BaseModel):
     recommended: int = Field(description="All the plans given, partial ones included.")
     partial: int
     avoids_gaming: int = Field(
-        description="Partial plans given because only changes known not to help led to approval."
+        description="Partial plans given because only seemingly idle changes led to approval."
     )
     pending: int
     expired: int

@@ -28,6 +28,7 @@ def notice_of(
         reference=advice.id if is_recorded or advice.held_plan == advice.id else None,
         subject_id=personal.subject_id,
         chosen=chosen and min(chosen, len(advice.options) - 1),
+        fixed=personal.asked.fixed,
         day=day_of(decision.at, zone),
     )
 

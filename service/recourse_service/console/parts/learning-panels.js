@@ -81,7 +81,7 @@ export function gamingPanel({ only_gaming: share }) {
   const range = () => `Likely ${percent(share.low)} to ${percent(share.high)}`;
   return panel(
     "When only gaming would win approval",
-    "If only changes known not to help reach approval, the person gets an honest partial plan. Many such cases mean that the model leans on the wrong things.",
+    "If only changes that seem not to help reach approval, the person gets an honest partial plan. Many such cases mean that the model leans on the wrong things.",
     share?.count
       ? h(
           "dl.figures",
