@@ -5,6 +5,7 @@ import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
@@ -22,6 +23,22 @@ MODULES = (
 )  # fmt: skip
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(version("recourse-bandit"))
+        raise typer.Exit
+
+
+def _take_common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         cls=CommandsByJob,
@@ -32,6 +49,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_take_common_options)
     for module in MODULES:
         app.add_typer(import_module(f"recourse_cli.commands.{module}").app)
     return app

@@ -41,7 +41,7 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     control: bool | None = None  # whether it fell in the control share, if there is one
     is_repeat: bool = False  # whether the person had a plan before
     months: int | None = None  # how long the advice should take
-    avoids_gaming: bool = False  # whether only changes known to be idle led to approval
+    avoids_gaming: bool = False  # whether only changes that seem idle led to approval
 
 
 class Report(Struct, frozen=True):

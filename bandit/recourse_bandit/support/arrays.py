@@ -51,7 +51,7 @@ def _compiler() -> Any:
             if kernel.py_func.__module__.startswith("recourse_") and not self.is_given:
                 self.is_given = True
                 logging.getLogger(__name__).warning(
-                    "Compiling for this machine. That is done once, in up to half a minute."
+                    "Compiling what is used for the first time. That takes up to half a minute."
                     if kernel.stats.cache_path
                     else "Compiling for this machine, in up to half a minute. To keep the result "
                     "for the next start, set NUMBA_CACHE_DIR to a folder that can be written."

@@ -15,8 +15,8 @@ from recourse_bandit.support.arrays import Bools, Floats, Ints, Records
 
 _RISK = 0.05  # of each kind of wrong verdict on one change, over all looks together
 # A change is worth making if each standard deviation of it adds this much to the log odds of a
-# good outcome, up to a total that raises those odds by about half.
-_WORTH_PER_SHIFT, _WORTH_AT_MOST = 0.3, 0.45
+# good outcome, up to a total that doubles those odds.
+_WORTH_PER_SHIFT, _WORTH_AT_MOST = 0.3, math.log(2)
 _FEWEST_OUTCOMES, _FEWEST_OF_EACH = 20, 10  # with the change; good and bad ones in all
 
 
