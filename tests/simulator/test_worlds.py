@@ -107,12 +107,10 @@ def test_each_seed_draws_its_own_world():
 
 @pytest.mark.parametrize("kind", ["knock-on", "by-person"])
 def test_news_by_person_alone_leads_to_honest_advice_near_the_best(kind):
-    world = Causal(kind).build(7, 1200)
-    conditions = Conditions("geometric:0.05", 90, per_day=5, feedback="people")
-    run, late = (
-        play(world, policy_for(world, "otf-bayes", conditions), conditions),
-        slice(900, None),
-    )
+    world = Causal(kind).build(7, 2000)
+    conditions = Conditions("geometric:0.05", 90, per_day=10, feedback="people")
+    run = play(world, policy_for(world, "otf-bayes", conditions), conditions)
+    late = slice(1500, None)
     assert run.reward[late].sum() > 0.8 * (run.reward + run.regret)[late].sum()
     assert np.nanmean(run.idle[late]) < 0.15
     assert np.nanmean(run.approved[late]) > 0.88

@@ -11,7 +11,9 @@ def open_column(page, service, name):
     open_console(page, service, "admin")
     visit(page, "Set up")
     page.locator(".column > summary").filter(has=page.get_by_text(name, exact=True)).click()
-    return page.locator(".column[open]")
+    column = page.locator(".column[open]")
+    field(column, "Role").wait_for()  # the form is made a moment after the click
+    return column
 
 
 def save(page):
