@@ -28,9 +28,7 @@ class InputWarnings:
             if not feature.is_category
         ]
         self._watched = [
-            (j, feature)
-            for j, feature in enumerate(schema.features)
-            if (feature.settings.urgent_below, feature.settings.urgent_from) != (None, None)
+            (j, feature) for j, feature in enumerate(schema.features) if feature.can_be_dangerous
         ]
         known = {feature.settings.known_as: j for j, feature in enumerate(schema.features)}
         pressures = [known[name] for name in ("systolic", "diastolic") if name in known]

@@ -135,6 +135,10 @@ class Feature:
             return settings.habit  # on a scale that we cannot read, any value may be
         return not settings.healthy[0] <= code <= settings.healthy[1]
 
+    @property
+    def can_be_dangerous(self) -> bool:
+        return (self.settings.urgent_below, self.settings.urgent_from) != (None, None)
+
     def danger(self, code: float) -> Literal["low", "high"] | None:
         """Tell whether a value needs a clinician, and on which side."""
         settings = self.settings

@@ -97,6 +97,6 @@ def _take(
             f"{done['recorded']:,} recorded, {done['repeated']:,} already known, "
             f"{done['corrected']:,} corrected, {done['blank']:,} {blank}."
         )
-        for remark in receipt.notes:
+        for remark in receipt.urgent + receipt.notes:
             say(remark)
     end_if_rejected(receipt.rejected_rows)

@@ -11,6 +11,7 @@ from recourse_bandit.loop.life import follow_up
 from recourse_bandit.records.identity import read_subject_id
 from recourse_bandit.tables import UNLIMITED, Size, find_column, replayable, stream_table
 from recourse_service.bulk.columns import date_column_of, note_unused, subject_column_of
+from recourse_service.bulk.dangerous_rows import DangerousRows
 from recourse_service.bulk.dates import Dates
 from recourse_service.bulk.news_files import (
     Advance,
@@ -64,13 +65,15 @@ async def take_follow_ups(
     about = [subject_column, *dates.columns]
     receipt.notes += note_unused(head, [*about, *features], settings)
     tables = stream_table(source, names, text=about, units=schema.units)
-    rivals = Rivals(receipt)
+    rivals, dangerous = Rivals(receipt), DangerousRows(schema)
     if correct:
         await rivals.find(source, names, about)
     async for frame in chunks_of(tables, receipt):
+        dangerous.look_at(frame)
         subjects, values = cells_of(frame, subject_column), [cells_of(frame, n) for n in features]
         news = map(partial(attempt, hearing), subjects, dates.cells(frame), *values)
         rows = zip(frame.index.tolist(), subjects, news, strict=True)
         hear = partial(hear_all, ledger, by=by, now=time.time())
         await apply_rows(rivals.without(rows), hear, receipt, advance)
     await rivals.settle(partial(hear_all, ledger, by=by, now=time.time()), advance)
+    receipt.urgent = dangerous.warnings()

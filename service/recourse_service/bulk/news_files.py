@@ -30,6 +30,7 @@ class Receipt:
     rejected: list[dict[str, Any]] = field(default_factory=list)
     rejected_rows: int = 0
     notes: list[str] = field(default_factory=list)
+    urgent: list[str] = field(default_factory=list)
 
     def reject(self, line: int, cause: str, subject_id: str | None = None) -> None:
         self.rejected_rows += 1
@@ -41,7 +42,7 @@ class Receipt:
     def to_json(self) -> dict[str, Any]:
         listed = sorted(self.rejected, key=lambda row: row["line"])
         rejected = {"rejected": listed, "rejected_rows": self.rejected_rows}
-        return {**self.effects, **rejected, "notes": self.notes}
+        return {**self.effects, **rejected, "notes": self.notes, "urgent": self.urgent}
 
 
 async def chunks_of(tables: Iterator[Table], receipt: Receipt) -> AsyncIterator[pd.DataFrame]:

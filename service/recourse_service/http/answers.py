@@ -154,6 +154,7 @@ class Upload(BaseModel):
     rejected: list[RejectedRow] = Field(description="The first 1,000.")
     rejected_rows: int
     notes: list[str] = Field(description="What was assumed in reading the file.")
+    urgent: list[str] = Field(description="The lines of follow-ups that hold a dangerous value.")
 
 
 class ServiceStatus(BaseModel):

@@ -38,6 +38,7 @@ def test_a_sheet_of_decisions_can_be_uploaded_as_it_is(client, monkeypatch):
         "rejected_rows": 0,
         "rejected": [],
         "notes": [],
+        "urgent": [],
     }
     assert status(client)["pending"] == before["pending"]
     waiting = rows_of(client.get("/v1/sheets/decisions?state=expired&state=pending"))

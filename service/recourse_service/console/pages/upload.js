@@ -42,7 +42,7 @@ function rejections(rejected, total) {
 
 function receipt(
   name,
-  { recorded, corrected, repeated, blank, rejected, rejected_rows: total, notes },
+  { recorded, corrected, repeated, blank, rejected, rejected_rows: total, urgent, notes },
 ) {
   const counts = [
     ["Recorded", recorded],
@@ -63,6 +63,7 @@ function receipt(
       null,
       counts.map(([label, value]) => figure(label, number(value))),
     ),
+    urgent.map((text) => note("bad", text)),
     notes.map((text) => note("info", text)),
     total ? rejections(rejected, total) : verdict,
   );
