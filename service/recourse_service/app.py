@@ -18,10 +18,9 @@ from recourse_service.http.observe import Observe
 from recourse_service.http.problems import handle_errors
 from recourse_service.runtime.background import in_background
 from recourse_service.runtime.reload import Reloader, rehearse
-from recourse_service.runtime.service import directory_of, open_service
+from recourse_service.runtime.service import open_service
 from recourse_service.setup.editor import Editor
 from recourse_service.storage.api_keys import Keys
-from recourse_service.storage.whereabouts import note_whereabouts
 
 _BUSIEST = "decisions"  # routes are tried in order
 
@@ -45,11 +44,9 @@ def create_app(
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         rehearse(deployment)
         async with open_service(deployment, store) as service:
-            ledger = service.ledger
-            await note_whereabouts(directory_of(deployment), ledger.store, ledger.meta.secret)
             reloader = Reloader(service)
             async with in_background(service, reloader):
-                keys = Keys(ledger, admin_key)
+                keys = Keys(service.ledger, admin_key)
                 yield {
                     "service": service,
                     "keys": keys,

@@ -50,7 +50,7 @@ def test_a_backup_moves_everything_from_sqlite_to_redis_and_back(
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert recourse("import", restored, file, "--store", redis_server.url)[0] == 0
     assert recourse("export", restored, file, "--store", redis_server.url)[0] == 0
-    assert recourse("import", restored, file)[0] == 0
+    assert recourse("import", restored, file, "--store", "sqlite")[0] == 0
 
     for store in (redis_server.url, "sqlite"):
         with serving(restored, store) as client:

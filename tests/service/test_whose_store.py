@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from recourse_bandit import Deployment, create_deployment
@@ -35,8 +36,10 @@ def no_wait_for_quiet(monkeypatch):
     monkeypatch.setattr("recourse_service.storage.backends.sqlite_file.QUIET_SECONDS", 0.1)
 
 
-def test_two_deployments_share_a_redis_and_a_rebuilt_copy_keeps_its_data(builds, redis_server):
-    first, rebuilt, twin = builds
+def test_two_deployments_share_a_redis_and_a_rebuilt_copy_keeps_its_data(
+    builds, redis_server, tmp_path
+):
+    first, rebuilt, twin = (shutil.copytree(each, tmp_path / each.name) for each in builds)
     with serving(first, redis_server.url) as one, serving(twin, redis_server.url) as other:
         id = ask(one, subject_id="A")["id"]
         assert other.get(f"/v1/recommendations/{id}").status_code == 404
@@ -168,13 +171,24 @@ def test_after_a_move_to_redis_nothing_passes_for_success_on_the_old_file(
         code, _, error = recourse(*command)
         return code == 2 and redis_server.url in error
 
-    assert all(is_refused(*command) for command in [*pressing, ("export", directory, file)])
-    with serving(directory, redis_server.url):
-        assert is_refused("serve", directory, "--port", 0)
-        for store in (redis_server.url, "sqlite"):
-            assert [recourse(*command, "--store", store)[0] for command in pressing] == [0, 0]
-    with serving(directory, "sqlite"):
-        assert recourse(*pressing[0])[0] == 0
+    others = ("export", directory, file), ("evidence", directory), ("serve", directory, "--port", 0)
+    assert all(is_refused(*command) for command in [*pressing, *others])
+    for store in (redis_server.url, "sqlite"):
+        assert [recourse(*command, "--store", store)[0] for command in pressing] == [0, 0]
+    (directory / "last-store.txt").unlink()
+    assert recourse(*pressing[0])[0] == 0
+
+
+def test_a_deployment_that_began_on_redis_starts_no_second_store(
+    recourse, directory, redis_server, tmp_path
+):
+    pd.DataFrame([refused() | {"subject_id": "A"}]).to_csv(people := tmp_path / "p", index=False)
+    assert recourse("recommend", directory, people, "--store", redis_server.url)[0] == 0
+
+    for command in ("recommend", directory, people), ("erase", directory, "A"):
+        code, _, error = recourse(*command)
+        assert code == 2 and redis_server.url in error
+    assert not (directory / "store.sqlite3").exists()
 
 
 @pytest.mark.parametrize(

@@ -38,14 +38,12 @@ def import_(directory: Directory, file: File, store: StoreUrl = None) -> None:
     from recourse_cli.output import progress, say
     from recourse_service.storage.backup import import_backup
     from recourse_service.storage.opening import open_raw_store
-    from recourse_service.storage.whereabouts import note_whereabouts
 
     async def restore() -> None:
         settings = load_settings(directory)
         async with open_raw_store(directory, settings, store) as target:
             with progress("Importing") as advance:
                 entries = await import_backup(target, settings, file, advance)
-            await note_whereabouts(directory, target, None)
             say(f"Imported {entries:,} log entries into {target.label}.")
 
     asyncio.run(restore())

@@ -10,7 +10,6 @@ from recourse_bandit.records.decision import Decision, State
 from recourse_bandit.records.identity import id_floor
 
 META, API_KEYS, PROBE, STUDY = "meta", "keys", "probe", "study"
-ELSEWHERE = "elsewhere"  # in a SQLite file: the store that is used in its place
 NOBODY = "-"  # the token of a person without a subject id
 
 # Marks that end in a decision's id.

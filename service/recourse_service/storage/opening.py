@@ -9,10 +9,11 @@ from recourse_bandit.schema.settings import Settings
 from recourse_service.config import ServiceSettings
 from recourse_service.storage.backends import open_store
 from recourse_service.storage.backends.base import Store
+from recourse_service.storage.backends.sqlite import SqliteStore
 from recourse_service.storage.ledger import Ledger
 from recourse_service.storage.meta import read_meta
 from recourse_service.storage.migration.stores import migrate_store
-from recourse_service.storage.whereabouts import refuse_if_left
+from recourse_service.storage.whereabouts import note_whereabouts, refuse_if_elsewhere
 
 
 @asynccontextmanager
@@ -28,10 +29,9 @@ async def open_raw_store(
     only seem to succeed. `fault` says why the settings are bare ones, which cannot migrate a store.
     """
     service = ServiceSettings.of(settings)
-    url = url or service.store
+    if not (url := url or service.store):
+        refuse_if_elsewhere(directory)
     async with aclosing(await open_store(directory, url, service.redis, settings.id)) as store:
-        if not url:
-            await refuse_if_left(store, needs_history)
         if fault is None:
             await migrate_store(store, settings)
         elif not (await read_meta(store) and await store.log_length()):
@@ -41,6 +41,8 @@ async def open_raw_store(
                 f"The store at {store.label} is empty. If the service uses another, "
                 "give the same --store."
             )
+        if not isinstance(store, SqliteStore):
+            note_whereabouts(directory, store.label)
         yield store
 
 

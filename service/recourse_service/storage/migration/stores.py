@@ -33,11 +33,6 @@ async def _header(store: Store) -> dict[str, Any] | None:
     return header if header and header["format"] == 1 else None
 
 
-async def old_secret(store: Store) -> str | None:
-    """Return the secret of data that is still to be migrated."""
-    return header["secret"] if (header := await _header(store)) else None
-
-
 async def _is_ours(store: Store, settings: Settings, old: Meta) -> bool:
     """In Redis, the namespace `recourse` was everyone's, and the data names no deployment."""
     place = f"The store at {store.label}"
