@@ -1,13 +1,14 @@
 """Whether verdicts, drift alarms and intervals keep their promises, in generated deployments.
 
-`python -m benchmarks.evidence steady|fall FIRST_SEED COUNT`. Each deployment advises 1,500
-people over two years through `Recommender`, and its evidence is read every week.
+`python -m benchmarks.evidence steady|by-person|fall FIRST_SEED COUNT`. Each deployment advises
+1,500 people over two years through `Recommender`, and its evidence is read every week.
 """
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from heapq import heappop, heappush
 from typing import Any
 
@@ -22,7 +23,7 @@ from recourse_simulator import Causal
 from recourse_simulator.worlds.drawn import KINDS
 
 START, DAYS, PEOPLE = datetime(2020, 1, 1, tzinfo=UTC), 730, 1500
-EARLY, LATE = 26, 104  # the weeks in which intervals are checked
+CHECKED_WEEKS = 26, 39, 52, 104  # in which intervals are checked
 BATCHES = 0, 30, 91  # days between files of outcomes
 CONDEMNED = "only_sways_the_model", "harms"
 
@@ -30,7 +31,7 @@ CONDEMNED = "only_sways_the_model", "harms"
 class Trial:
     """One drawn world, whose good outcomes are made rarer or commoner at random."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, by_person: bool = False) -> None:
         self.rng, world = np.random.default_rng([seed, 9]), Causal([*KINDS][seed % len(KINDS)])
         self.domain, self._plain = world.domain(seed), world.deploy(seed)[0]
         self._sample = self.domain.sample(12 * PEOPLE, self.rng)
@@ -40,7 +41,7 @@ class Trial:
         self._offset = self.rng.uniform(-3.5, 2.5) * (world.name != "rare")
         self._reluctance = self.domain.reluctance * self.rng.choice([0.1, 1])
         self._batch, self._tells_who_acted = BATCHES[seed % 3], seed // 3 % 2
-        self._seed = seed
+        self._seed, self._by_person = seed, by_person
 
     def recommender(self, **learning: Any) -> Recommender:
         plain = self._plain
@@ -59,31 +60,53 @@ class Trial:
         truth: Callable[[int, Advice], tuple[float, float]],
         look: Callable[[int, datetime], None],
     ) -> None:
-        due: list[tuple[float, float, str, str]] = []
+        due: list[tuple[float, float, Callable[..., object]]] = []
         week = 0
         for number, person in enumerate(self.people):
             now = DAYS * (number + 1) / len(self.people)
             while due and due[0][0] <= now:
-                heard, seen, id, result = heappop(due)
-                recommender.report(id, result, day(heard), observed_at=day(seen))
+                heard, seen, tell = heappop(due)
+                tell(day(heard), observed_at=day(seen))
             if now >= 7 * (week + 1):
                 look(week := week + 1, day(now))
-            if (advice := recommender.recommend(person, day(now))).changes:
+            subject_id = str(number) if self._by_person else None
+            if (advice := recommender.recommend(person, day(now), subject_id=subject_id)).changes:
                 acts, helps = self.rng.random(2) < truth(number, advice)
-                result = "improved" if acts and helps else "not_improved"
-                result = "not_followed" if self._tells_who_acted and not acts else result
-                seen = now + self.rng.lognormal(3.2, 0.5)
-                heard = self._batch * np.ceil(seen / self._batch) if self._batch else seen
-                heappush(due, (heard, seen, advice.id, result))
+                for delay, tell in self._news(recommender, advice, subject_id, person, acts, helps):
+                    seen = now + delay
+                    heard = self._batch * np.ceil(seen / self._batch) if self._batch else seen
+                    heappush(due, (heard, seen, tell))
+
+    def _news(
+        self,
+        recommender: Recommender,
+        advice: Advice,
+        subject_id: str | None,
+        person: dict[str, Any],
+        acts: bool,
+        helps: bool,
+    ) -> Iterator[tuple[float, Callable[..., object]]]:
+        """Yield each piece of news, with its delay. A true outcome takes about six months more."""
+        delay = self.rng.lognormal(3.2, 0.5)
+        if subject_id is None:
+            result = "improved" if acts and helps else "not_improved"
+            result = "not_followed" if self._tells_who_acted and not acts else result
+            yield delay, partial(recommender.report, advice.id, result)
+            return
+        values = person | {each.feature: each.after for each in advice.changes if acts}
+        yield delay, partial(recommender.follow_up, subject_id, values)
+        if acts or self._tells_who_acted:
+            delay += self.rng.lognormal(5.2 if helps else 4.8, 0.3)  # bad news comes sooner
+            yield delay, partial(recommender.report_subject, subject_id, bool(helps))
 
 
 def day(number: float) -> datetime:
     return START + timedelta(days=float(number))
 
 
-def steady(seed: int) -> Counter[str]:
+def steady(seed: int, by_person: bool = False) -> Counter[str]:
     """Every other deployment keeps a control share."""
-    trial, counts = Trial(seed), Counter[str]()
+    trial, counts = Trial(seed, by_person), Counter[str]()
     recommender = trial.recommender(control_share=0.2 * (seed // 6 % 2))
     plain, verdicts = trial.recommender(policy="nearest"), set[tuple[str, str, str]]()
     worth: dict[str, list[float]] = {"otf-bayes": [], "nearest": []}
@@ -104,7 +127,7 @@ def steady(seed: int) -> Counter[str]:
     def look(week: int, now: datetime) -> None:
         rows = recommender.learner.evidence()["changes"]
         verdicts.update((row["feature"], row["change"], row["verdict"]) for row in rows)
-        if week in (EARLY, LATE):
+        if week in CHECKED_WEEKS:
             means = {name: np.mean(own) for name, own in worth.items()}
             for name, mean in means.items():
                 check(f"week {week}, {name}", recommender.evaluate(name, now), mean)
@@ -142,7 +165,8 @@ def fall(seed: int) -> Counter[str]:
 
 
 if __name__ == "__main__":
-    part, first, count = {"steady": steady, "fall": fall}[sys.argv[1]], *map(int, sys.argv[2:])
+    parts = {"steady": steady, "by-person": partial(steady, by_person=True), "fall": fall}
+    part, first, count = parts[sys.argv[1]], *map(int, sys.argv[2:])
     total = Counter(deployments=count)
     for seed in range(first, first + count):
         total.update(part(seed))

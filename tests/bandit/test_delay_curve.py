@@ -81,7 +81,7 @@ def test_the_uplift_interval_covers_the_truth_with_outcomes_pending(failures):
     for _ in range(150):
         policy = censored_log(rng, 900, 0.55, stats.lognorm(0.5, scale=45), 300, failures)
         control = censored_log(rng, 200, 0.3, stats.lognorm(0.5, scale=20), 300, failures)
-        uplift = measure_uplift(policy, control, 300)
+        uplift = measure_uplift(policy, control, DelayLog(365), 300)
         covered.append(uplift["low"] <= 0.25 <= uplift["high"])
         naive.append(uplift["policy"]["improved"] / 900 - uplift["control"]["improved"] / 200)
     assert 0.91 <= np.mean(covered) <= 0.99
@@ -91,4 +91,4 @@ def test_the_uplift_interval_covers_the_truth_with_outcomes_pending(failures):
 def test_there_is_no_uplift_without_a_control_arm():
     policy = DelayLog(90)
     policy.give(0)
-    assert measure_uplift(policy, DelayLog(90), 1) is None
+    assert measure_uplift(policy, DelayLog(90), DelayLog(365), 1) is None

@@ -129,6 +129,28 @@ def test_a_few_outcomes_give_no_uplift_and_no_evaluation():
     assert "too early" in recommender.evaluate("nearest", day(11))["reason"]
 
 
+@pytest.mark.parametrize("outcomes_on", [0, 200])
+def test_part_of_a_batchs_outcomes_is_not_taken_for_all_of_them(outcomes_on):
+    """Everyone acts at once, and every other person fares well."""
+    recommender = fresh(control_share=0.3)
+    for number, person in enumerate(lending()[1][:300]):
+        plan = recommender.recommend(person, START, subject_id=str(number))
+        recommender.follow_up(str(number), {c.feature: c.after for c in plan.changes}, day(0.01))
+
+    def figures_after(numbers):
+        for number in numbers:
+            recommender.report_subject(str(number), number % 2 == 0, day(outcomes_on + 0.02))
+        now = day(outcomes_on + 0.03)
+        uplift = recommender.learner.summary(now.timestamp())["uplift"]
+        return recommender.evaluate("logged", now), uplift
+
+    for figure in figures_after(range(180)):
+        assert figure["estimate"] is None and "120 plans are still waiting" in figure["reason"]
+    logged, uplift = figures_after(range(180, 300))
+    assert logged["estimate"] == pytest.approx(0.5, abs=0.02)
+    assert uplift["low"] < 0 < uplift["high"]
+
+
 def test_quarterly_reports_show_neither_drift_nor_a_longer_delay():
     summary = run(fresh(), 1500, 730, lambda advice, at: 0.5, every=91)
     assert summary["drift"]["can_tell"]

@@ -87,6 +87,7 @@ class DelayLog:
         self._size = 0
         self._reports = np.zeros((len(RESULTS), BINS))
         self._delay_sums = np.zeros(BINS)
+        self._window = window
         self._shapes, self._log_prior = _smooth_curves(window)
         self._log_shapes = np.log(self._shapes + 1e-6)
 
@@ -97,6 +98,15 @@ class DelayLog:
     @property
     def reported(self) -> int:
         return int(self._reports.sum())
+
+    @property
+    def successes(self) -> int:
+        return int(self._reports[0].sum())
+
+    def unforeseeable(self, now: float) -> int:
+        """Count the silent decisions, unless older ones have shown how such silence ends."""
+        silent = self.given - self.reported
+        return 0 if not silent or self.curve(now).has_seen_its_end(self._window) else silent
 
     def give(self, at: float, count: int = 1) -> None:
         self._size = _count(self._cohorts, self._size, float(at), count, count)

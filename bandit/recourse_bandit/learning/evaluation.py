@@ -14,7 +14,10 @@ from recourse_bandit.deployment.description import Description
 from recourse_bandit.learning.intervals import NO_INTERVAL, Interval, with_interval, worth_in_people
 from recourse_bandit.learning.lessons import teaches, to_outcome
 from recourse_bandit.learning.targets import AS_SENT, LOGGED, Choice, read_target
-from recourse_bandit.learning.uplift import FEWEST_OUTCOMES, too_early, variance_of_rate
+from recourse_bandit.learning.timing import Timing
+from recourse_bandit.learning.too_early import few_outcomes, why_too_early
+from recourse_bandit.learning.uplift import variance_of_rate
+from recourse_bandit.learning.waits import count_second_wait
 from recourse_bandit.policies import POLICIES
 from recourse_bandit.records.decision import Decision
 from recourse_bandit.records.events import Decided, Event, Lot, Revised
@@ -46,6 +49,7 @@ class Evaluation:
         self._asked = list(policies)
         self._targets = {name: read_target(name, deployment) for name in [LOGGED, *policies]}
         self._delays = DelayLog(deployment.settings.learning.window_days)
+        self._second_wait = Timing(deployment.settings.learning.outcome_window_days)
         self._clock, self._rows = ReportClock(), dict[str, int]()
         self._at, self._expected, self._delay = array("d"), array("d"), array("d")
         self._results = array("b")
@@ -56,6 +60,9 @@ class Evaluation:
             self._add(event.decision, event.lot)
         elif isinstance(event, Revised) and (row := self._rows.get(event.decision.id)) is not None:
             standing, before = event.decision.standing, event.before
+            if standing.conduct or before.conduct:
+                count_second_wait(self._second_wait, before, -teaches(event.decision, before))
+                count_second_wait(self._second_wait, standing, teaches(event.decision, standing))
             if (standing.report, standing.counts) != (before.report, before.counts):
                 self._revise(row, event.decision)
 
@@ -64,12 +71,14 @@ class Evaluation:
         known_at = self._clock.silent_until(now / SECONDS_PER_DAY)
         curve = self._delays.curve(known_at)
         silence = curve.silence_log_odds(known_at - np.array(self._at))
-        found = {name: self._evaluate(name, curve, silence) for name in self._targets}
+        too_early = why_too_early([self._delays], self._second_wait.until_report, known_at)
+        found = {name: self._evaluate(name, curve, silence, too_early) for name in self._targets}
         logged, results = found[LOGGED][0], {}
         for name in self._asked:
             share, facts = found[name]
             # A cap leaves some people without advice, and the others are no fair match.
             is_comparable = name in POLICIES or facts["decisions"] == found[LOGGED][1]["decisions"]
+            is_comparable &= name != LOGGED
             gap = logged.less(share) if logged and share and is_comparable else None
             results[name] = {
                 "policy": name,
@@ -121,7 +130,7 @@ class Evaluation:
             self._delays.report(self._at[row], self._delay[row], RESULTS[result], count)
 
     def _evaluate(
-        self, name: str, curve: DelayCurve, silence: Floats
+        self, name: str, curve: DelayCurve, silence: Floats, too_early: str | None
     ) -> tuple[Interval | None, dict[str, Any]]:
         results = np.array(self._results)
         weight, promised = np.array(self._terms[name], np.float64).reshape(-1, 2).T
@@ -138,11 +147,13 @@ class Evaluation:
                 f"The log cannot tell. For {1 - support:.0%} of people, the plan that {name} would "
                 "choose had no logged chance. `recourse simulate` can compare policies."
             )
-        elif self._delays.reported < FEWEST_OUTCOMES:
-            reason = too_early(self._delays.reported)
+        elif too_early:
+            reason = too_early
         elif share := _doubly_robust(log, curve, self._delays.given):
             # Where there is no support, anything may have happened.
             share = Interval(share.estimate, support * share.low, 1 - support * (1 - share.high))
+        elif outcomes >= self._delays.reported / 2:  # the advice is much the same
+            reason = few_outcomes(outcomes)
         else:
             reason = f"Too little of the advice sent is what {name} would give."
         facts = {"reason": reason, "decisions": decisions, "outcomes": outcomes}

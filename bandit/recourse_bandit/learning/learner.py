@@ -175,7 +175,9 @@ class Learner:
                 "noticed_at": noticed.isoformat(timespec="seconds") if drift.alarms else None,
                 "shift": round(drift.shift, 4) if drift.alarms else None,
             },
-            "uplift": measure_uplift(self._arms[False], self._arms[True], known_at),
+            "uplift": measure_uplift(
+                self._arms[False], self._arms[True], self._waits.second.until_report, known_at
+            ),
             "delay": self._waits.first.describe(now / SECONDS_PER_DAY, known_at),
             "outcome_delay": self._waits.second.describe(now / SECONDS_PER_DAY, known_at),
         }

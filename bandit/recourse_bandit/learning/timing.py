@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from recourse_bandit.delays.curve import DelayLog
+from recourse_bandit.learning.too_early import still_waiting
 from recourse_bandit.policies.base import Outcome
 from recourse_bandit.support.durations import LONGEST_DAYS
 from recourse_bandit.support.states import State, join_states, part_of
@@ -48,17 +49,12 @@ class Timing:
         window, curve = self._window, self.until_report.curve(now)
         if (successes := int(curve.counts[0])) < _FEWEST_FOR_A_WINDOW:
             return None
-        waiting = self.until_report.given - self.until_report.reported
-        if waiting and not curve.has_seen_its_end(window):
-            reason = (
-                f"It is too early to say. {waiting:,} plans are still waiting, and the quickest "
-                "outcomes always come first."
-            )
+        if waiting := self.until_report.unforeseeable(now):
             return {
                 "successes": successes,
                 **dict.fromkeys(_FIGURES),
                 "curve": [],
-                "reason": reason,
+                "reason": still_waiting(waiting),
             }
         enough = curve.quantile(_WINDOW_SHARE)
         figures = (

@@ -32,14 +32,9 @@ class Waits:
         at, end = given_at / SECONDS_PER_DAY, to_outcome(standing.report)
         self.first.give(at, count)
         self.outcomes += count * bool(end)
-        acted = _acted(standing, end)
-        if first_end := acted or end:
+        if first_end := _acted(standing, end) or end:
             self.first.report(at, first_end, count)
-        # Someone who finished a partial plan has no loan, so their silence says nothing of delay.
-        if acted and standing.conduct and standing.conduct.is_approved:
-            self.second.give(acted.observed_at, count)
-            if end:
-                self.second.report(acted.observed_at, end, count)
+        count_second_wait(self.second, standing, count)
 
     def state(self) -> State:
         parts = join_states(first=self.first.state(), second=self.second.state())
@@ -49,6 +44,17 @@ class Waits:
         self.first.restore(part_of(state, "first"))
         self.second.restore(part_of(state, "second"))
         self.outcomes = int(state["outcomes"])
+
+
+def count_second_wait(timing: Timing, standing: Standing, count: int) -> None:
+    # Someone who finished a partial plan has no loan, so their silence says nothing of delay.
+    if not (count and standing.conduct and standing.conduct.is_approved):
+        return
+    end = to_outcome(standing.report)
+    if acted := _acted(standing, end):
+        timing.give(acted.observed_at, count)
+        if end:
+            timing.report(acted.observed_at, end, count)
 
 
 def _acted(standing: Standing, end: Outcome | None) -> Outcome | None:

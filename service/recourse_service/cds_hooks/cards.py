@@ -11,7 +11,7 @@ from recourse_analysis.committee.wording import footing
 from recourse_bandit.advice.advice import Advice, Option
 from recourse_bandit.advice.values import show_given
 from recourse_bandit.advice.wording import in_months
-from recourse_bandit.learning.uplift import FEWEST_OUTCOMES
+from recourse_bandit.learning.too_early import FEWEST_OUTCOMES
 from recourse_bandit.records.identity import day_of
 from recourse_service.cds_hooks.dangers import find_dangers
 from recourse_service.cds_hooks.findings import Finding

@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from recourse_bandit.deployment.deployment import Deployment
-from recourse_bandit.learning.uplift import FEWEST_OUTCOMES
+from recourse_bandit.learning.too_early import FEWEST_OUTCOMES
 from recourse_bandit.schema.features import Feature
 from recourse_bandit.schema.schema import Person
 from recourse_service.http import Call, Json, open_to
