@@ -212,13 +212,14 @@ def test_a_run_that_is_cut_short_leaves_pending_only_the_advice_in_its_table(
         write(*arguments)
 
     monkeypatch.setattr(reporting, "write_rows", write_until_the_fault)
-    assert recourse(
+    code, _, error = recourse(
         "recommend", directory, crowd, "--csv", table, "--store", store_url or "sqlite"
-    )[0]
+    )
     given = {row["id"] for row in csv.DictReader(table.read_text().splitlines())}
     pending = client.get("/v1/recommendations?state=pending&limit=1000").json()["items"]
 
-    assert 50 < len(given) < 300
+    assert code and 50 < len(given) < 300
+    assert fault is None or f"Stopped after {len(given)} rows" in error
     assert {each["id"] for each in pending} == given
     assert fault is None or status(client)["recommended"] == len(given)
 

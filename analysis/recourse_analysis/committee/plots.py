@@ -80,7 +80,7 @@ def delay_plot(delay: Json, window: float) -> "Figure":
     plot.plot(days, shares, linewidth=2)
     plot.axvline(window, color=INK, linewidth=1, label="The window")
     plot.axvline(delay["suggested_window_days"], color=INK, linestyle=":", label="Suggested")
-    plot.set(xlabel="Days since the advice", ylabel="Successes reported", ylim=(0, 1.03))
+    plot.set(xlabel="Days since the advice", ylabel="Reported", ylim=(0, 1.03))
     plot.set_xlim(left=0)
     plot.yaxis.set_major_formatter("{x:.0%}")
     plot.legend(loc="upper left", fontsize=9)

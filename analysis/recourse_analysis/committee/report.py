@@ -60,6 +60,8 @@ def _findings(papers: Papers) -> Iterator[str]:
         yield wording.uplift_sentence(status["uplift"])
     elif papers.evaluations:
         yield wording.evaluation_sentence(papers.evaluations[0])
+    if reaches := fairness["everyone"]["reaches_approval"]:
+        yield f"Of first plans, {interval(reaches)} reach approval. Any others are partial."
     if fairness["only_gaming"]:
         yield wording.gaming_sentence(fairness["only_gaming"])
     if gaps := fairness["gaps"]:
@@ -86,7 +88,7 @@ def _changes(page: Page, papers: Papers) -> None:
     lines = [
         Line(
             wording.name_of_change(row, papers.labels),
-            row["effect"],
+            wording.measured_figure(row, "effect"),
             plots.VERDICT_COLOURS[row["verdict"]],
             VERDICTS[row["verdict"]],
         )
@@ -116,7 +118,8 @@ def _worth(page: Page, papers: Papers) -> None:
         page.text("There is no control share to compare with.")
     page.heading("Against other policies", 3).text(
         "What would other advice have earned with the same people? These estimates use the "
-        "chances with which plans were drawn, and allow for outcomes still to come."
+        "chances with which plans were drawn, and allow for outcomes still to come. That is "
+        "another method than the control share's, so the two may differ by a few points."
     )
     if known := [each for each in papers.evaluations if each["estimate"] is not None]:
         lines = [Line(wording.name_of_policy(e["policy"]), e, remark=interval(e)) for e in known]
@@ -185,13 +188,15 @@ def _over_time(page: Page, papers: Papers) -> None:
         )
     page.heading("How long outcomes take", 3)
     delay = status["delay"]
-    page.text(wording.delay_sentence(delay) if delay else "There are too few successes to say.")
+    page.text(
+        wording.delay_sentence(delay) if delay else "Too few plans have been carried out to say."
+    )
     if status["outcome_delay"]:
         page.text(wording.outcome_delay_sentence(status["outcome_delay"]))
     if delay and delay["curve"]:
         page.figure(
             plots.delay_plot(delay, status["window_days"]),
-            f"The share of successes reported by each day. The window is "
+            f"The share of those plans that are reported by each day. The window is "
             f"{status['window_days']:g} days; later outcomes still count.",
         )
 

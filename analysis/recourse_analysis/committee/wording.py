@@ -28,6 +28,7 @@ RESULTS = {
 }
 _POLICIES = {"nearest": "The easiest change (nearest)", "random": "Any valid plan (random)"}
 _RULES = {"never:": "Never advise on", "cost<=": "No plan that costs over"}
+_FEWEST_FOR_A_FIGURE = 10  # outcomes
 UNKNOWN = "\u2013"
 Labels = Mapping[str, str]
 
@@ -95,14 +96,19 @@ def differences(evidence: Json, labels: Labels) -> list[str]:
     ]
 
 
+def measured_figure(row: Json, name: str) -> Json | None:
+    """With only a few outcomes, a change's figures are little more than the first guess."""
+    return row[name] if row["rests_on"] >= _FEWEST_FOR_A_FIGURE else None
+
+
 def changes_table(evidence: Json, labels: Labels) -> Cells:
-    headers = ["Change", "Verdict", "Chance it helps", "Points added", "Advised"]
+    headers = ["Change", "Verdict", "Chance of improving", "Points added", "Advised"]
     return [*headers, "Rests on", "More needed"], [
         [
             name_of_change(row, labels),
             VERDICTS[row["verdict"]],
-            interval(row["chance_it_helps"]),
-            points(row["effect"]),
+            interval(measured_figure(row, "chance_it_helps")),
+            points(measured_figure(row, "effect")),
             f"{row['recommended']:,}",
             f"{row['rests_on']:,}",
             f"{row['outcomes_needed']:,}" if row["outcomes_needed"] else UNKNOWN,
@@ -152,12 +158,11 @@ def delay_sentence(delay: Json) -> str:
     if delay["median_days"] is None:
         return f"How long outcomes take is not known. {delay['reason']}"
     return (
-        f"Half of the successes come within {_days(delay['median_days'])} of the advice, and half "
-        f"are reported within {_days(delay['median_reporting_lag_days'])} of that. "
+        f"{delay['successes']:,} plans were seen to be carried out, or ended in an improvement. "
+        f"Half of such plans get there within {_days(delay['median_days'])} of the advice, and "
+        f"half are reported within {_days(delay['median_reporting_lag_days'])} of that. "
         f"The window captures {percent(delay['share_in_window'])} of them; "
-        f"{_days(delay['suggested_window_days'])} would capture 95%. "
-        f"This rests on {delay['successes']:,} successes: plans that were seen to be carried out, "
-        "or that ended in an improvement."
+        f"{_days(delay['suggested_window_days'])} would capture 95%."
     )
 
 
@@ -167,8 +172,9 @@ def outcome_delay_sentence(delay: Json) -> str:
             f"How long true outcomes take, once people have acted, is not known. {delay['reason']}"
         )
     return (
-        f"Once people have acted, outcome_window captures {percent(delay['share_in_window'])} of "
-        f"the good outcomes; {_days(delay['suggested_window_days'])} would capture 95%."
+        "Once people have acted, the outcome window captures "
+        f"{percent(delay['share_in_window'])} of the good outcomes; "
+        f"{_days(delay['suggested_window_days'])} would capture 95%."
     )
 
 

@@ -66,7 +66,8 @@ def print_evidence(known: dict[str, Any]) -> None:
     from recourse_analysis.committee import wording
     from recourse_cli.output import print_table, say
 
-    say(f"{known['recommended']:,} pieces of advice, {known['outcomes']:,} outcomes.")
+    advice = wording.counted(known["recommended"], "piece")
+    say(f"{advice} of advice, {wording.counted(known['outcomes'], 'outcome')}.")
     if known["changes"]:
         print_table(*wording.changes_table(known, {}))
         say("For a typical person who makes this change alone, with 95% intervals.")

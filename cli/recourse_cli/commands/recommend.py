@@ -104,11 +104,15 @@ def recommend(
         json_list(as_json) as print_item,
     ):
         hand_out()  # nothing is recorded until the file has proved that it takes rows
-        for lot in work.lots():
-            with finishing_first():
-                work.advise(lot, give)
-                hand_out()
-            advance(len(lot))
+        try:
+            for lot in work.lots():
+                with finishing_first():
+                    work.advise(lot, give)
+                    hand_out()
+                advance(len(lot))
+        except KeyboardInterrupt:
+            note(f"Stopped after {statuses.total():,} rows. The others have no answer yet.")
+            raise
         note(f"Store: {work.service.ledger.store.label}")
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items()) or "No rows"
     note(f"{tally}.{' Nothing was recorded.' if dry_run else ''}")

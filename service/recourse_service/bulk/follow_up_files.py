@@ -65,7 +65,7 @@ async def take_follow_ups(
     about = [subject_column, *dates.columns]
     receipt.notes += note_unused(head, [*about, *features], settings)
     tables = stream_table(source, names, text=about, units=schema.units)
-    rivals, dangerous = Rivals(receipt), DangerousRows(schema)
+    rivals, dangerous = Rivals(receipt), DangerousRows(schema, subject_column)
     if correct:
         await rivals.find(source, names, about)
     async for frame in chunks_of(tables, receipt):

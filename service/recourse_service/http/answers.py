@@ -154,7 +154,7 @@ class Upload(BaseModel):
     rejected: list[RejectedRow] = Field(description="The first 1,000.")
     rejected_rows: int
     notes: list[str] = Field(description="What was assumed in reading the file.")
-    urgent: list[str] = Field(description="The lines of follow-ups that hold a dangerous value.")
+    urgent: list[str] = Field(description="Who has a dangerous value, in a file of follow-ups.")
 
 
 class ServiceStatus(BaseModel):

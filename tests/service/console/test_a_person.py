@@ -103,7 +103,7 @@ def test_a_dangerous_new_value_is_flagged_and_an_impossible_one_refused(page, cl
         expect(place.get_by_role("alert")).to_contain_text("as high as 210 mmHg can be dangerous")
 
 
-def test_an_upload_names_the_lines_with_a_dangerous_value(page, clinic):
+def test_an_upload_names_the_people_with_a_dangerous_value(page, clinic):
     for name in "abcd":
         ask(clinic.client, features=patient(), subject_id=name)
     open_console(page, clinic)
@@ -112,8 +112,10 @@ def test_an_upload_names_the_lines_with_a_dangerous_value(page, clinic):
     upload(page, "subject_id;sysBP;glucose\na;179,5;\nb;210;100\nc;140;40\nd;180;100\n")
 
     pressure, glucose = (page.get_by_role("alert").nth(place) for place in (0, 1))
-    expect(pressure).to_contain_text("blood pressure is at a dangerous level in lines 3, 5.")
-    expect(glucose).to_contain_text("glucose is at a dangerous level in line 4.")
+    expect(pressure).to_contain_text(
+        "pressure is at a dangerous level for 'b' (line 3), 'd' (line 5)."
+    )
+    expect(glucose).to_contain_text("glucose is at a dangerous level for 'c' (line 4).")
 
 
 def test_a_low_score_is_no_all_clear_for_someone_who_smokes(page, clinic):
