@@ -19,6 +19,11 @@ export const VERDICTS = {
   unclear: "Not yet clear",
 };
 
+const FEWEST_FOR_A_FIGURE = 10; // outcomes, as in the committee's report
+
+/** With fewer outcomes, an estimate is little more than the first guess. */
+export const isMeasured = (change) => change.rests_on >= FEWEST_FOR_A_FIGURE;
+
 export const verdictBadge = ({ verdict }) => h(`span.badge.${verdict}`, null, VERDICTS[verdict]);
 
 // The evidence names categories as Python prints them, such as `True` and `2.0`.
@@ -51,9 +56,12 @@ export function footing({ rests_on: outcomes, outcomes_needed: needed, differs_b
 
 export function describeEvidence(change) {
   const { effect, recommended, outcomes, improved } = change;
+  const estimate = isMeasured(change)
+    ? `A typical such change moves the chance of improving by ${points(effect.estimate)} points ` +
+      `(likely ${points(effect.low)} to ${points(effect.high)}). `
+    : "";
   return (
-    `A typical such change moves the chance of improving by ${points(effect.estimate)} points ` +
-    `(likely ${points(effect.low)} to ${points(effect.high)}). Advised ${count(recommended, "time")}; ` +
+    `${estimate}Advised ${count(recommended, "time")}; ` +
     `${number(improved)} improved among ${count(outcomes, "known outcome")}. ${footing(change)}.`
   );
 }

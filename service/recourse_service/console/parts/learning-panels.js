@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { session } from "../session.js";
 import { count, date, days, hundredths, number, percent, points } from "../words.js";
 import { axis, curve, figuresTable, intervals } from "./charts.js";
-import { VERDICTS, footing, nameOfChange, verdictBadge } from "./evidence.js";
+import { VERDICTS, footing, isMeasured, nameOfChange, verdictBadge } from "./evidence.js";
 import { empty, note } from "./feedback.js";
 import { figure, panel } from "./layout.js";
 import { known } from "./outcome-panels.js";
@@ -17,8 +17,7 @@ function pointsAxis(title, rows) {
 }
 
 function evidenceChart(changes) {
-  // Without an outcome of its own, a change's estimate would look like a finding.
-  const tried = changes.filter((change) => change.rests_on > 0);
+  const tried = changes.filter(isMeasured);
   const busiest = new Set(
     tried.toSorted((a, b) => b.recommended - a.recommended).slice(0, MOST_CHANGES),
   );
@@ -45,7 +44,9 @@ function evidenceChart(changes) {
   const figures = ({ effect, ...change }) => [
     nameOfChange(change),
     VERDICTS[change.verdict],
-    ...[effect.estimate, effect.low, effect.high].map(hundredths),
+    ...[effect.estimate, effect.low, effect.high].map((share) =>
+      isMeasured(change) ? hundredths(share) : null,
+    ),
     change.recommended,
     change.outcomes,
     change.improved,
@@ -58,7 +59,7 @@ function evidenceChart(changes) {
       h(
         "p.hint",
         null,
-        `Of ${count(changes.length, "change")}, these have outcomes and are most often advised.`,
+        `Of ${count(changes.length, "change")}, these are most often advised and have enough outcomes.`,
       ),
     figuresTable("What helps", headers, changes.map(figures)),
   ];
@@ -68,11 +69,11 @@ export function evidencePanel({ changes }) {
   return panel(
     "What truly helps",
     "Some changes win the model over without helping the person. Lines show the likely range (95%).",
-    changes.some((change) => change.rests_on > 0)
+    changes.some(isMeasured)
       ? evidenceChart(changes)
       : empty(
           "Nothing to judge yet",
-          "A change is judged here once people who made it have outcomes.",
+          "A change is judged here once enough people who made it have outcomes.",
         ),
   );
 }
