@@ -116,6 +116,6 @@ for kind in "skops", "json", "txt", "onnx":
     recourse(f"recommend {kind} few.csv")
 recourse("notice demo few.csv")
 recourse("audit demo few.csv --report audit.html")
+ask_the_service(json.loads(loans.drop(columns="repaid").iloc[0].to_json()))
 recourse("export demo backup.jsonl")
 restore_into_redis()
-ask_the_service(json.loads(loans.drop(columns="repaid").iloc[0].to_json()))
