@@ -185,7 +185,8 @@ def test_only_the_deployment_that_made_it_takes_over_old_data_in_redis(
     before = {path: path.read_bytes() for path in folder.iterdir()}
     with serving(folder, old_store) as client:
         check_whole(client)
-    assert {path: path.read_bytes() for path in before} == before
+    (folder / "last-store.txt").unlink()  # the only thing that serving on Redis adds
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert recourse("keys", "list", directory, "--json", "--store", old_store)[:2] == (0, "[]\n")
 
     copy = shutil.copytree(folder, tmp_path / "copy")
